@@ -13,10 +13,11 @@ import msgspec
 
 from orderstate.domain.money import MAX_AMOUNT, exponent
 from orderstate.errors import SettingsError
+from orderstate.kafka.columns import Column
 from orderstate.tabular import notation
 from orderstate.tabular.csv_file import unprotect
 from orderstate.tabular.spreadsheet import MissingColumn, Row, Sheet
-from orderstate.tabular.tables import Column, Table, is_amount
+from orderstate.tabular.tables import Table, is_amount
 
 EMPTY = {"", "NULL", "null", "\\N"}
 BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(

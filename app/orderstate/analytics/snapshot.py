@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,15 @@ from confluent_kafka import Message
 from orderstate.analytics.cut import consistent_ends
 from orderstate.kafka import namespace
 from orderstate.kafka.cluster import Cluster, Partition
-from orderstate.kafka.records import PublicTopic, Row, containing
-from orderstate.kafka.schemas import converter
+from orderstate.kafka.encoding import Codec
+from orderstate.kafka.records import PublicTopic, Row, containing, values_of
 from orderstate.kafka.topics import Topics
 from orderstate.replay.observations import ERASE
 from orderstate.replay.parallel import run_spans
 from orderstate.replay.plan import Span
 from orderstate.replay.rebuild import Tick
 from orderstate.settings.model import Settings
-from orderstate.tabular import files
+from orderstate.tabular.parts import open_part
 from orderstate.tabular.tables import OBSERVATIONS, ORDER_FACTS, Table
 
 # These keep an erased order's records, which have no tombstone.
@@ -75,9 +76,16 @@ class Shard:
         self.outdated: dict[Table, Iterable[bytes | None]] = {}
 
     def rows(self, table: Table) -> Iterator[Row]:
+        return chain.from_iterable(map(self.codec(table).decode_all, self.values(table)))
+
+    def codec(self, table: Table) -> Codec:
+        return self._topic(table).codec
+
+    def values(self, table: Table) -> Iterable[list[bytes]]:
+        """In batches, undecoded."""
         topic = self._topic(table)
         if table.is_state:
-            return map(topic.codec.decode, filter(None, self._latest(table, topic).values()))
+            return [list(filter(None, self._latest(table, topic).values()))]
         return self._history(table, topic)
 
     def _latest(self, table: Table, topic: PublicTopic) -> dict[bytes | None, bytes | None]:
@@ -88,13 +96,14 @@ class Shard:
             self.outdated[table] = list(values)
         return values
 
-    def _history(self, table: Table, topic: PublicTopic) -> Iterator[Row]:
+    def _history(self, table: Table, topic: PublicTopic) -> Iterator[list[bytes]]:
         erased = self.outdated[table] = self._erased_orders() if table in ERASABLE else set()
+
+        def of_an_order(message: Message) -> bool:
+            return table == ORDER_FACTS or topic.codec.decode(message.value() or b"")["entity"] == "order"
+
         for batch in self._batches(topic):
-            for message in batch:
-                row = topic.codec.decode(message.value() or b"")
-                if message.key() not in erased or row.get("entity", "order") != "order":
-                    yield row
+            yield values_of(m for m in batch if not (m.key() in erased and of_an_order(m)))
 
     def _erased_orders(self) -> set[bytes | None]:
         if self._erased is None:
@@ -140,19 +149,13 @@ def _dump_shard(
 ) -> Dump:
     shard, done = Shard(Cluster(settings), extent, span.partition, tick), Dump({}, {}, {})
     for table in extent.tables:
-        done.counts[table] = _write_part(_part(folder, table, span), table, suffix, shard.rows(table))
+        done.counts[table], codec = 0, shard.codec(table)
+        with open_part(_part(folder, table, span), table, suffix) as part:
+            for values in shard.values(table):
+                part.add_encoded(values, codec)
+                done.counts[table] += len(values)
         done.outdated[table] = [key.decode() for key in shard.outdated.get(table, ()) if key]
     return done
-
-
-def _write_part(path: Path, table: Table, suffix: str, rows: Iterable[Row]) -> int:
-    form, count = files.part_form(suffix), 0
-    with path.open("wb", buffering=1 << 20) as file:
-        write = files.part_writer(file, table, suffix)
-        for row in map(converter(table.schema, form), rows) if form.iso_times else rows:
-            write(row)
-            count += 1
-    return count
 
 
 def _part(folder: Path, table: Table, span: Span) -> Path:

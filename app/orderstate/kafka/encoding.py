@@ -1,7 +1,10 @@
 """Public records as Avro: in Confluent's framing with a schema registry, else in the single-object encoding."""
 
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from importlib.util import find_spec
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
 import fastavro
@@ -18,13 +21,20 @@ from orderstate.kafka.schemas import (
     released_texts,
     schema_text,
 )
+from orderstate.kafka.strides import encoded_strides, record_strides
 from orderstate.kafka.topics import Topic
 from orderstate.settings.model import Settings
 
-__all__ = ["Codec", "plain_schema", "schema_text"]
+__all__ = ["Codec", "has_arrow", "plain_schema", "schema_text"]
 
 SINGLE_OBJECT_MARKER, SINGLE_OBJECT_HEADER = b"\xc3\x01", 10
 CONFLUENT_MARKER, CONFLUENT_HEADER = b"\x00", 5
+
+
+@cache
+def has_arrow() -> bool:
+    """With the analytics extra, `encode_all` and `decode_all` take a fraction of the time."""
+    return all(map(find_spec, ("pyarrow", "pyruhvro")))
 
 
 class Codec:
@@ -47,32 +57,63 @@ class Codec:
         return CONFLUENT_MARKER + schema_id.to_bytes(4)
 
     def encode(self, record: object) -> bytes:
-        buffer = BytesIO()
-        fastavro.schemaless_writer(buffer, self._schema, self._tagged(msgspec.to_builtins(record)))
-        return self.header + buffer.getvalue()
+        return self.header + self._body(msgspec.to_builtins(record))
 
     def decode(self, value: bytes) -> dict[str, Any]:
         """In this version's schema, whichever wrote it."""
         buffer = BytesIO(value)
-        header = buffer.read(CONFLUENT_HEADER if value[:1] == CONFLUENT_MARKER else SINGLE_OBJECT_HEADER)
-        writer, reader = self._writers.get(header) or self._resolve(header)
+        writer, reader = self._schemas_of(buffer.read(_header_size(value)))
         try:
             return fastavro.schemaless_reader(buffer, writer, reader)  # type: ignore[return-value]
         except Exception as error:  # Damaged bytes fail in many ways.
-            raise OrderstateError(
-                f"a record on {self._topic} is unreadable: {type(error).__name__}"
-            ) from None
+            raise self._unreadable(error) from None
 
-    def row(self, record: object) -> dict[str, Any]:
-        """The record as a consumer would decode it."""
-        row: dict[str, Any] = converter(self._name, Form())(msgspec.to_builtins(record))
-        return row
+    def encode_all(self, records: Sequence[object]) -> Iterator[bytes]:
+        if not has_arrow():
+            return map(self.encode, records)
+        from orderstate.kafka.columnar import encode, gather
 
-    def _resolve(self, header: bytes) -> tuple[Any, Any]:
+        runs = (encode(self._name, gather(self._name, run)) for run in record_strides(self._name, records))
+        return map(self.header.__add__, chain.from_iterable(runs))
+
+    def decode_all(self, values: Sequence[bytes]) -> Iterator[dict[str, Any]]:
+        if not has_arrow():
+            return map(self.decode, values)
+        return chain.from_iterable(batch.to_pylist() for batch in self.arrow_batches(values))
+
+    def arrow_batches(self, values: Sequence[bytes]) -> Iterator[Any]:
+        from orderstate.kafka.columnar import decode
+
+        for run in encoded_strides(values):
+            bodies = self._bodies(run)
+            try:
+                yield decode(self._name, bodies)
+            except ValueError as error:
+                raise self._unreadable(error) from None
+
+    def _body(self, fields: dict[str, Any]) -> bytes:
+        buffer = BytesIO()
+        fastavro.schemaless_writer(buffer, self._schema, self._tagged(fields))
+        return buffer.getvalue()
+
+    def _bodies(self, values: Sequence[bytes]) -> list[bytes]:
+        """Without their headers, and in this version's schema."""
+        header = values[-1][: (size := _header_size(values[-1]))]
+        current = self._schemas_of(header)[1] is None
+        return [
+            value[size:] if current and value.startswith(header) else self._body(self.decode(value))
+            for value in values
+        ]
+
+    def _unreadable(self, error: Exception) -> OrderstateError:
+        return OrderstateError(f"a record on {self._topic} is unreadable: {type(error).__name__}")
+
+    def _schemas_of(self, header: bytes) -> tuple[Any, Any]:
         """Resolving one schema against another is slow, so there is a reader's only where they differ."""
-        writer = self._writer_schema(header)
-        same = fingerprint_of(writer) == fingerprint_of(self._schema)
-        self._writers[header] = (self._schema, None) if same else (writer, self._schema)
+        if header not in self._writers:
+            writer = self._writer_schema(header)
+            same = fingerprint_of(writer) == fingerprint_of(self._schema)
+            self._writers[header] = (self._schema, None) if same else (writer, self._schema)
         return self._writers[header]
 
     def _writer_schema(self, header: bytes) -> Any:
@@ -95,3 +136,7 @@ class Codec:
                 f"{self._topic} was written with a registry: set ORDERSTATE_SCHEMA_REGISTRY_URL"
             )
         return registry.connect(self._settings.schema_registry_url, self._settings.schema_registry_auth)
+
+
+def _header_size(value: bytes) -> int:
+    return CONFLUENT_HEADER if value[:1] == CONFLUENT_MARKER else SINGLE_OBJECT_HEADER

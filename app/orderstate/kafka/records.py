@@ -1,6 +1,6 @@
 """The committed records of a public topic, decoded. Times stay epoch milliseconds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Any
 
@@ -76,6 +76,11 @@ def latest_values(cluster: Cluster, partition: Partition, end: int | None = None
     for batch in batches(cluster, partition, None, end):
         values.update(zip(map(Message.key, batch), map(Message.value, batch), strict=True))
     return {key: value for key, value in values.items() if key is not None and value is not None}
+
+
+def values_of(messages: Iterable[Message]) -> list[bytes]:
+    """For a topic that has no tombstones, where an absent value is as unreadable as an empty one."""
+    return [value or b"" for value in map(Message.value, messages)]
 
 
 def containing(text: str, batch: list[Message]) -> list[Message]:

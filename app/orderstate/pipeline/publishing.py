@@ -1,6 +1,8 @@
 """An observation and its outcome as records of the public topics, for the worker and for replay."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 from orderstate.domain.history import Outcome
@@ -11,6 +13,9 @@ from orderstate.kafka.topics import Topic, Topics
 from orderstate.kafka.writing import Headers, Output
 from orderstate.settings.model import Settings
 from orderstate.times import to_iso
+
+# A record, or None for a tombstone, with its topic before it and its key, partition and headers after.
+Routed = tuple[Topic, object, bytes, int, Headers]
 
 
 class Destinations(NamedTuple):
@@ -34,23 +39,35 @@ class Publisher:
         self._codecs = {topic: Codec(settings, topic) for topic in topics.fixed if topic.schema}
 
     def records(self, seen: Observation, outcome: Outcome) -> Iterator[Output]:
+        for topic, record, key, partition, headers in self._routed(seen, outcome):
+            value = None if record is None else self._codecs[topic].encode(record)
+            yield Output(topic.name, value, key, partition, headers)
+
+    def records_in_bulk(self, steps: Iterable[tuple[Observation, Outcome]]) -> Iterator[Output]:
+        """The same records, a topic at a time."""
+        by_topic: defaultdict[Topic, list[Routed]] = defaultdict(list)
+        for routed in chain.from_iterable(starmap(self._routed, steps)):
+            by_topic[routed[0]].append(routed)
+        for topic, of_topic in by_topic.items():
+            values = self._codecs[topic].encode_all([each[1] for each in of_topic if each[1] is not None])
+            for _, record, key, partition, headers in of_topic:
+                yield Output(topic.name, None if record is None else next(values), key, partition, headers)
+
+    def _routed(self, seen: Observation, outcome: Outcome) -> Iterator[Routed]:
         key = seen.key.encode()
         # Chosen here, so that partitions added to a topic by mistake cannot move a key.
         partition = public_partition(key, self._topics.partitions)
-
-        def output(topic: Topic, record: object, headers: Headers = ()) -> Output:
-            value = None if record is None else self._codecs[topic].encode(record)
-            return Output(topic.name, value, key, partition, headers)
-
         state, facts, entries = self._destinations[seen.entity]
         if outcome.recorded:
-            yield output(self._topics.observations, seen)
+            yield self._topics.observations, seen, key, partition, ()
         if outcome.state is not None or outcome.tombstone:
-            yield output(state, outcome.state)
+            yield state, outcome.state, key, partition, ()
         if facts:
-            yield from (output(facts, fact, _cloud_event(fact, seen)) for fact in outcome.facts)
+            for fact in outcome.facts:
+                yield facts, fact, key, partition, _cloud_event(fact, seen)
         if entries:
-            yield from (output(entries, entry) for entry in outcome.entries)
+            for entry in outcome.entries:
+                yield entries, entry, key, partition, ()
 
 
 def _cloud_event(fact: Any, seen: Observation) -> Headers:

@@ -1,6 +1,7 @@
 """A namespace's observations, as the domain's own records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ from orderstate.domain.observations import FORMAT, Entity, Observation
 from orderstate.errors import OrderstateError
 from orderstate.kafka.cluster import Cluster
 from orderstate.kafka.reading import offset_of
-from orderstate.kafka.records import PublicTopic, containing
+from orderstate.kafka.records import PublicTopic, containing, values_of
 from orderstate.kafka.topics import Topics
 from orderstate.replay.plan import Span
 
@@ -46,6 +47,13 @@ class ObservationLog(PublicTopic):
         if seen.format > FORMAT:
             raise OrderstateError(f"{self._place(message)} is in format {seen.format}: upgrade orderstate")
         return seen
+
+    def observations(self, messages: Sequence[Message]) -> list[Observation]:
+        with suppress(msgspec.ValidationError):
+            found = msgspec.convert(list(self.codec.decode_all(values_of(messages))), list[Observation])
+            if all(seen.format <= FORMAT for seen in found):
+                return found
+        return list(map(self.observation, messages))  # This names the record that is at fault.
 
     def mentioning(self, word: str) -> Iterator[Observation]:
         """At least those in which some field is `word`. Few others are decoded."""

@@ -1,6 +1,6 @@
 """Folds one partition of observations, with the worker's own derivation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +11,12 @@ from orderstate.domain import entities
 from orderstate.domain.history import Ledger, Outcome, Refused
 from orderstate.domain.observations import Entity, Observation
 from orderstate.kafka.reading import offset_of
+from orderstate.kafka.strides import encoded_strides
 from orderstate.replay.manifest import Tally
 from orderstate.replay.observations import ObservationLog, Survey
 from orderstate.replay.plan import Span
 
 Tick = Callable[[int], None]
-
-# Decoding this many, then folding them, then writing them, keeps each loop in the processor's caches.
-STRIDE = 250
 
 
 @dataclass(slots=True)
@@ -55,6 +53,9 @@ class Rebuild:
     def on_last(self, entity: Entity, key: bytes | None, history: History) -> None:
         """Once for each entity, after its last observation."""
 
+    def flush(self) -> None:
+        """After each thousand observations or so, so that a target can gather records and write them at once."""
+
     def on_batch(self, reached: int) -> None:
         """Everything before that offset has been told."""
 
@@ -63,17 +64,18 @@ class Rebuild:
         span, reached, last_offsets = self.span, self.span.start, self.survey.last_offsets
         for batch in self._log.batches((self._log.name, span.partition), span.start, span.end):
             needed = [message for message in batch if last_offsets.get(message.key(), -1) >= told_to]
-            for start in range(0, len(needed), STRIDE):
-                self._fold_all(needed[start : start + STRIDE], told_to)
+            for stride in encoded_strides(needed):
+                self._fold_all(stride, told_to)
+                self.flush()
             before, reached = reached, offset_of(batch[-1]) + 1
             tick(reached - before)
             if reached > told_to:
                 self.on_batch(reached)
         tick(span.end - reached)
 
-    def _fold_all(self, messages: list[Message], told_to: int) -> None:
+    def _fold_all(self, messages: Sequence[Message], told_to: int) -> None:
         last_offsets, finished = self.survey.last_offsets, []
-        for message, seen in zip(messages, list(map(self._log.observation, messages)), strict=True):
+        for message, seen in zip(messages, self._log.observations(messages), strict=True):
             key, offset = message.key(), offset_of(message)
             self._fold(key, seen, tell=offset >= told_to)
             if offset == last_offsets[key]:

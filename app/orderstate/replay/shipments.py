@@ -5,6 +5,8 @@ would be missed by consumers, who start at the end. So it is recorded as paused 
 after a promotion ships the order, if that is still safe.
 """
 
+from itertools import chain
+
 import msgspec
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from orderstate.domain.orders.ledger import OrderLedger
 from orderstate.domain.records import entity_key
 from orderstate.kafka.cluster import Cluster
 from orderstate.kafka.encoding import Codec
-from orderstate.kafka.records import batches, containing
+from orderstate.kafka.records import batches, containing, values_of
 from orderstate.kafka.topics import Topics
 from orderstate.replay.rebuild import History
 
@@ -29,8 +31,8 @@ def shipped_at(source: Cluster, partition: int) -> dict[str, int]:
     if (topic.name, partition) not in source.partitions(topic.name):
         return {}  # It was added to the observations by mistake, and no worker wrote to it.
     codec = Codec(source.settings, topic)
-    candidates = (m for batch in batches(source, (topic.name, partition)) for m in containing(PAID, batch))
-    facts = (codec.decode(message.value() or b"") for message in candidates)
+    candidates = (values_of(containing(PAID, batch)) for batch in batches(source, (topic.name, partition)))
+    facts = chain.from_iterable(map(codec.decode_all, candidates))
     return {entity_key(f["tenant"], f["order_id"]): f["recorded_at"] for f in facts if f["type"] == PAID}
 
 

@@ -2,9 +2,8 @@
 
 import fcntl
 import hashlib
-import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -16,8 +15,6 @@ from orderstate.domain.history import Outcome
 from orderstate.domain.observations import Entity, Observation
 from orderstate.errors import OrderstateError, SettingsError
 from orderstate.kafka.cluster import Cluster
-from orderstate.kafka.records import Row
-from orderstate.kafka.schemas import converter
 from orderstate.kafka.topics import Topics
 from orderstate.pipeline.publishing import destinations
 from orderstate.replay.manifest import Manifest, Tally, manifest_of
@@ -27,38 +24,37 @@ from orderstate.replay.plan import Plan, Span
 from orderstate.replay.rebuild import History, Rebuild, Tick
 from orderstate.settings.model import Settings
 from orderstate.tabular import files
+from orderstate.tabular.parts import Part, open_part
 from orderstate.tabular.tables import BY_SCHEMA
 
 
 class PartFile(Rebuild):
     """One partition's records."""
 
-    _write_row: Callable[[Row], object]
+    _part: Part
 
-    def __init__(self, cluster: Cluster, plan: Plan, span: Span, suffix: str) -> None:
+    def __init__(self, cluster: Cluster, plan: Plan, span: Span) -> None:
         entity, self._kind = _origin_of(plan.request.schema, Topics(cluster.settings))
         super().__init__(ObservationLog(cluster), span, plan.request.until, entity)
-        self._row = converter(plan.request.schema, files.part_form(suffix))
-        self._table, self._suffix = BY_SCHEMA[plan.request.schema or ""], suffix
+        self._table = BY_SCHEMA[plan.request.schema or ""]
+        self._records: list[object] = []
 
-    def write_to(self, path: Path, tick: Tick) -> None:
-        with path.open("wb", buffering=1 << 20) as file:
-            self._write_row = files.part_writer(file, self._table, self._suffix)
+    def write_to(self, path: Path, suffix: str, tick: Tick) -> None:
+        with open_part(path, self._table, suffix) as self._part:
             self.run(tick)
-            file.flush()
-            os.fsync(file)
+        files.make_durable(path)
 
     def on_outcome(self, seen: Observation, outcome: Outcome) -> None:
         if self._kind != "state":
-            for record in getattr(outcome, self._kind):
-                self._write(record)
+            self._records += getattr(outcome, self._kind)
 
     def on_last(self, entity: Entity, key: bytes | None, history: History) -> None:
         if self._kind == "state" and history.state is not None:
-            self._write(history.state)
+            self._records.append(history.state)
 
-    def _write(self, record: object) -> None:
-        self._write_row(self._row(msgspec.to_builtins(record)))
+    def flush(self) -> None:
+        self._part.add(self._records)
+        self._records = []
 
 
 class FileTarget:
@@ -117,7 +113,7 @@ class FileTarget:
 
 
 def _write_part(settings: Settings, plan: Plan, folder: Path, suffix: str, span: Span, tick: Tick) -> Tally:
-    part, rebuild = _part(folder, span), PartFile(Cluster(settings), plan, span, suffix)
+    part, rebuild = _part(folder, span), PartFile(Cluster(settings), plan, span)
     receipt = part.with_suffix(".done")
     done: Tally | None = _read(receipt, Tally)
     # A part that was finished before an erasure still holds that order.
@@ -125,7 +121,7 @@ def _write_part(settings: Settings, plan: Plan, folder: Path, suffix: str, span:
         tick(span.end - span.start)
         return done
     receipt.unlink(missing_ok=True)
-    rebuild.write_to(part, tick)
+    rebuild.write_to(part, suffix, tick)
     receipt.write_bytes(msgspec.json.encode(rebuild.tally))
     return rebuild.tally
 

@@ -62,6 +62,7 @@ class NamespacePart(Rebuild):
         self._progress = target.partitions(progress_topic(topics, plan).name)[span.partition]
         self._writer = TransactionalWriter(target, f"replay-{span.partition}")
         self._commit_at = 0.0
+        self._steps: list[tuple[Observation, Outcome]] = []
 
     def resume(self, tick: Tick) -> Tally:
         earlier = self._earlier_progress()
@@ -78,7 +79,11 @@ class NamespacePart(Rebuild):
         return self._shipments.apply(history, seen)
 
     def on_outcome(self, seen: Observation, outcome: Outcome) -> None:
-        self._writer.write_all(self._publisher.records(seen, outcome))
+        self._steps.append((seen, outcome))
+
+    def flush(self) -> None:
+        self._writer.write_all(self._publisher.records_in_bulk(self._steps))
+        self._steps = []
 
     def on_last(self, entity: Entity, key: bytes | None, history: History) -> None:
         assert key is not None
@@ -94,7 +99,7 @@ class NamespacePart(Rebuild):
     def _erase(self, entity: Entity, key: bytes | None, seen: Observation) -> None:
         """Nothing else of an erased entity is copied, but the mark is, so that nothing revives it here."""
         ledger = entities.DERIVATIONS[entity].ledger()
-        self.on_outcome(seen, entities.apply(ledger, seen))
+        self._writer.write_all(self._publisher.records(seen, entities.apply(ledger, seen)))
         self._store(entity, key or b"", ledger)
 
     def _store(self, entity: Entity, key: bytes, ledger: Ledger) -> None:

@@ -1,33 +1,54 @@
 """Parts as Arrow batches with real column types, and Parquet from those."""
 
-from collections.abc import Iterator, Sequence
-from io import BytesIO
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.json
 import pyarrow.parquet
 
-from orderstate.tabular.tables import Column, Table
+from orderstate.kafka import columnar
+from orderstate.kafka.encoding import Codec
+from orderstate.kafka.strides import record_strides
+from orderstate.tabular.tables import Table
 
-BATCH_BYTES, BATCH_ROWS = 32 << 20, 5000
-# Threads parse a block each, and no record may be longer than one.
-READING = pyarrow.json.ReadOptions(block_size=8 << 20)
-SCALARS = {"string": pa.string(), "long": pa.int64(), "int": pa.int32(), "boolean": pa.bool_()}
-TIME, MILLIS = pa.timestamp("ms", "UTC"), pa.int64()
-
-
-def arrow_schema(table: Table, time: Any = TIME) -> Any:
-    return pa.schema([(column.name, _type(column, time)) for column in table.columns])
+BATCH_BYTES, BATCH_ROWS = 24 << 20, 5000
+REAL_TYPES = columnar.PLAIN | {"int": pa.int32(), "timestamp-millis": pa.timestamp("ms", "UTC")}
 
 
-def batches(table: Table, parts: Sequence[Path]) -> Iterator[Any]:
-    parsing = pyarrow.json.ParseOptions(explicit_schema=arrow_schema(table, MILLIS))
+class ArrowPart:
+    def __init__(self, file: IO[bytes], table: Table) -> None:
+        self._table, self._schema = table, arrow_schema(table)
+        self._stream = pa.ipc.new_stream(file, self._schema)
+
+    def add(self, records: Sequence[object]) -> None:
+        for run in record_strides(self._table.schema, records):
+            self._stream.write(columnar.gather(self._table.schema, run).cast(self._schema))
+
+    def add_encoded(self, values: Sequence[bytes], codec: Codec) -> None:
+        for batch in codec.arrow_batches(values):
+            self._stream.write(batch.cast(self._schema))
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def arrow_schema(table: Table, scalars: Mapping[str, Any] = REAL_TYPES) -> Any:
+    return pa.schema([(column.name, columnar.arrow_type(column, scalars)) for column in table.columns])
+
+
+def batches(parts: Sequence[Path]) -> Iterator[Any]:
+    """Joined into larger ones, each of which becomes a row group or an INSERT."""
+    held, size = [], 0
     for part in parts:
         with part.open("rb") as file:
-            while lines := file.read(BATCH_BYTES) + file.readline():
-                yield pyarrow.json.read_json(BytesIO(lines), READING, parsing).cast(arrow_schema(table))
+            for batch in pa.ipc.open_stream(file):
+                held.append(batch)
+                if (size := size + batch.nbytes) > BATCH_BYTES:
+                    yield pa.concat_batches(held)
+                    held, size = [], 0
+    if held:
+        yield pa.concat_batches(held)
 
 
 def write_parquet(path: Path, table: Table, parts: Sequence[Path]) -> None:
@@ -35,22 +56,14 @@ def write_parquet(path: Path, table: Table, parts: Sequence[Path]) -> None:
         path.open("wb") as file,
         pyarrow.parquet.ParquetWriter(file, arrow_schema(table), compression="zstd") as writer,
     ):
-        for batch in batches(table, parts):
-            writer.write_table(batch)
+        for batch in batches(parts):
+            writer.write(batch)
 
 
 def rows_of(batch: Any, table: Table) -> list[dict[str, Any]]:
     """With times as epoch milliseconds, as they are in the topics."""
     wanted = batch.select([column.name for column in table.columns])
     rows: list[dict[str, Any]] = (
-        wanted.cast(arrow_schema(table)).cast(arrow_schema(table, MILLIS)).to_pylist()
+        wanted.cast(arrow_schema(table)).cast(arrow_schema(table, columnar.PLAIN)).to_pylist()
     )
     return rows
-
-
-def _type(column: Column, time: Any) -> Any:
-    if column.kind == "array":
-        return pa.list_(_type(column.parts[0], time))
-    if column.kind == "record":
-        return pa.struct([(part.name, _type(part, time)) for part in column.parts])
-    return time if column.kind == "timestamp-millis" else SCALARS[column.kind]

@@ -9,7 +9,8 @@ from typing import IO, Any
 
 import msgspec
 
-from orderstate.tabular.tables import Column, Table
+from orderstate.kafka.columns import Column
+from orderstate.tabular.tables import Table
 
 # What a spreadsheet would run or rewrite. It leaves a short whole number as it is.
 AT_RISK = re.compile(

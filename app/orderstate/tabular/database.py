@@ -66,7 +66,7 @@ def create(database: Connection, table: Table) -> None:
 
 
 def append(database: Connection, table: Table, parts: Sequence[Path]) -> None:
-    for batch in arrow.batches(table, parts):
+    for batch in arrow.batches(parts):
         database.register("incoming", batch)
         for name, query in _selections(table).items():
             database.execute(f"INSERT INTO {name} {query}")

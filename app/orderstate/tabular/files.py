@@ -1,18 +1,15 @@
-"""Files are assembled from parts, which several processes can write at once: rows of CSV, or else JSON Lines."""
+"""Files, which are assembled from parts and appear whole or not at all."""
 
-import importlib.util
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
-
-import msgspec
 
 from orderstate.errors import OrderstateError, SettingsError
-from orderstate.kafka.schemas import Form
+from orderstate.kafka.encoding import has_arrow
 from orderstate.tabular import csv_file
 from orderstate.tabular.tables import BY_SCHEMA, Table
 
@@ -33,20 +30,8 @@ def format_of(path: Path) -> str:
 
 
 def require_extra(what: str) -> None:
-    if not all(map(importlib.util.find_spec, ("duckdb", "pyarrow"))):
+    if not (has_arrow() and find_spec("duckdb")):
         raise SettingsError(f"{what} needs the analytics extra: pip install 'orderstate[analytics]'")
-
-
-def part_form(suffix: str) -> Form:
-    """The form that records must have in the parts of such a file."""
-    return Form(iso_times=suffix in TEXT)
-
-
-def part_writer(part: IO[bytes], table: Table, suffix: str) -> Callable[[dict[str, Any]], object]:
-    if suffix == ".csv":
-        return csv_file.row_writer(part, table)
-    encode = msgspec.json.Encoder().encode
-    return lambda row: part.write(encode(row) + b"\n")
 
 
 def assemble(path: Path, schema: str, parts: Sequence[Path]) -> None:
@@ -71,9 +56,13 @@ def refuse_if_taken(path: Path, overwrite: bool) -> None:
         raise SettingsError(f"{path} exists: pass --overwrite to replace it")
 
 
-def move_into_place(whole: Path, path: Path, overwrite: bool) -> None:
-    with whole.open("rb") as file:
+def make_durable(path: Path) -> None:
+    with path.open("rb") as file:
         os.fsync(file)
+
+
+def move_into_place(whole: Path, path: Path, overwrite: bool) -> None:
+    make_durable(whole)
     refuse_if_taken(path, overwrite)
     if format_of(path) == ".duckdb":
         # DuckDB would apply the old file's log to the new one.

@@ -1,27 +1,9 @@
 """The public topics as tables: their names, keys and columns, all taken from the Avro schemas."""
 
-import json
-from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-import fastavro
-
-from orderstate.kafka.schemas import schema_text
+from orderstate.kafka.columns import Column, columns_of
 from orderstate.kafka.topics import Topic, Topics
-
-Kind = Literal["string", "long", "int", "boolean", "timestamp-millis", "array", "record"]
-
-
-class Column(NamedTuple):
-    name: str
-    kind: Kind
-    nullable: bool
-    # A record's fields, or an array's one item.
-    parts: tuple["Column", ...] = ()
-
-    @property
-    def is_table(self) -> bool:
-        return self.kind == "array" and self.parts[0].kind == "record"
 
 
 class Table(NamedTuple):
@@ -43,7 +25,7 @@ class Table(NamedTuple):
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return _columns(self.schema)
+        return columns_of(self.schema)
 
     @property
     def children(self) -> dict[str, Column]:
@@ -84,20 +66,3 @@ BY_SCHEMA = {table.schema: table for table in TABLES}
 
 def is_amount(column: Column) -> bool:
     return column.kind == "long" and column.name.startswith(("amount", "net_change"))
-
-
-@cache
-def _columns(schema: str) -> tuple[Column, ...]:
-    parsed: Any = fastavro.parse_schema(json.loads(schema_text(schema)))
-    return _column(schema, parsed, parsed["__named_schemas"]).parts
-
-
-def _column(name: str, node: Any, named: dict[str, Any]) -> Column:
-    if isinstance(node, list):
-        return _column(name, next(each for each in node if each != "null"), named)._replace(nullable=True)
-    if isinstance(node, str):
-        node = named.get(node, {"type": node})
-    parts = [(field["name"], field["type"]) for field in node.get("fields", ())]
-    parts += [("item", node["items"])] if "items" in node else []
-    kind = node.get("logicalType", node["type"])
-    return Column(name, kind, False, tuple(_column(*part, named) for part in parts))

@@ -10,8 +10,8 @@ from orderstate.cli.spreadsheets import spreadsheet_options
 from orderstate.cli.tables import ENTITIES
 
 if TYPE_CHECKING:
+    from orderstate.kafka.columns import Column
     from orderstate.settings.model import Settings
-    from orderstate.tabular.tables import Column
 
 
 @click.command(
