@@ -14,7 +14,7 @@ from orderstate.domain.payouts.ledger import PayoutLedger
 
 class Derivation(NamedTuple):
     ledger: type[Ledger]
-    fold: Callable[[Any, Observation], Outcome]
+    fold: Callable[[Any, Observation, Any], Outcome]
 
 
 DERIVATIONS: dict[Entity, Derivation] = {
@@ -29,9 +29,12 @@ def is_stale(ledger: Ledger, seen: Observation) -> bool:
     return seen.ref is not None and seen.sequence <= ledger.sequences.get(seen.ref, 0)
 
 
-def apply(ledger: Ledger, seen: Observation) -> Outcome:
-    """Fold one observation, whose `position` and `policy` are set, into `ledger` in place."""
-    outcome = DERIVATIONS[seen.entity].fold(ledger, seen)
+def apply(ledger: Ledger, seen: Observation, latest: Any = None) -> Outcome:
+    """Fold one observation, whose `position` and `policy` are set, into `ledger` in place.
+
+    A caller that still has the state which this ledger last gave can pass it as `latest`, to save deriving it.
+    """
+    outcome = DERIVATIONS[seen.entity].fold(ledger, seen, latest)
     if seen.ref is not None:
         ledger.sequences[seen.ref] = seen.sequence
     if outcome.recorded:

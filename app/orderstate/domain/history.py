@@ -1,9 +1,10 @@
 """The shape that every entity's fold shares, so that the worker and a replay run them alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
+
+import msgspec
 
 from orderstate.domain.records import Record
 
@@ -18,8 +19,7 @@ class Ledger(Record):
     sequences: dict[str, int] = {}  # noqa: RUF012 - msgspec copies empty defaults
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(msgspec.Struct, gc=False):
     """What one observation publishes. `state` is None when nothing changed, or with `tombstone`."""
 
     state: Any = None

@@ -17,7 +17,7 @@ class SubscriptionLedger(Ledger):
     subscription: Subscription | None = None
 
 
-def fold(ledger: SubscriptionLedger, seen: Observation) -> Outcome:
+def fold(ledger: SubscriptionLedger, seen: Observation, latest: object) -> Outcome:
     if seen.subscription is None or seen.subscription == ledger.subscription:
         return Outcome()
     ledger.subscription = seen.subscription

@@ -1,9 +1,9 @@
 """Folds one partition of observations, with the worker's own derivation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from confluent_kafka import Message
 from msgspec.structs import replace
 
@@ -19,8 +19,7 @@ from orderstate.replay.plan import Span
 Tick = Callable[[int], None]
 
 
-@dataclass(slots=True)
-class History:
+class History(msgspec.Struct, gc=False):
     """One entity, as far as it has been folded."""
 
     ledger: Ledger
@@ -28,6 +27,9 @@ class History:
     position: int = 0
     partial: bool = False
     past_until: bool = False
+
+    def apply(self, seen: Observation) -> Outcome:
+        return entities.apply(self.ledger, seen, None if self.partial else self.state)
 
 
 class Rebuild:
@@ -45,7 +47,7 @@ class Rebuild:
         self._open: dict[bytes | None, dict[Entity, History]] = {}
 
     def apply(self, history: History, seen: Observation) -> Outcome:
-        return entities.apply(history.ledger, seen)
+        return history.apply(seen)
 
     def on_outcome(self, seen: Observation, outcome: Outcome) -> None:
         """For each observation."""

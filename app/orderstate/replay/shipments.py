@@ -10,7 +10,6 @@ from itertools import chain
 import msgspec
 from msgspec.structs import replace
 
-from orderstate.domain import entities
 from orderstate.domain.history import Outcome
 from orderstate.domain.observations import Observation, Policy
 from orderstate.domain.orders.ledger import OrderLedger
@@ -45,15 +44,15 @@ class Shipments:
         """Depends only on the source's history up to `seen`, so that a resumed replay decides alike."""
         key, ledger = seen.key, history.ledger
         if not isinstance(ledger, OrderLedger) or ledger.shipped or history.partial or self._may_ship(seen):
-            return entities.apply(ledger, seen)
+            return history.apply(seen)
         before = msgspec.msgpack.encode(ledger)
-        outcome = entities.apply(ledger, seen)
+        outcome = history.apply(seen)
         if not ledger.shipped or seen.kind == "shipped":
             return outcome
         self.held_back.add(key)
         history.ledger = msgspec.msgpack.decode(before, type=OrderLedger)
         _pause(seen)
-        return entities.apply(history.ledger, seen)
+        return history.apply(seen)
 
     def _may_ship(self, seen: Observation) -> bool:
         """From the observation at which the source shipped it."""

@@ -1,6 +1,6 @@
 """Movements, told as facts about one revision of an order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 
@@ -28,13 +28,11 @@ class OrderFact(msgspec.Struct, gc=False):
     recorded_at: int
 
 
-def in_currency(currency: str, movements: Iterable[Movement]) -> Iterator[Movement]:
+def in_currency(currency: str, movement: Movement) -> Movement:
     """Money in another currency is reported, but never summed into the order's."""
-    for movement in movements:
-        if movement.currency == currency:
-            yield movement
-        else:
-            yield movement._replace(net_change=0, reason="mixed_currency")
+    if movement.currency == currency:
+        return movement
+    return msgspec.structs.replace(movement, net_change=0, reason="mixed_currency")
 
 
 def tell(movements: Iterable[Movement], seen: Observation, revision: int, cutover: int) -> list[OrderFact]:

@@ -14,18 +14,21 @@ from orderstate.domain.payments import Payment
 MAX_ITEMS = 5000
 
 
-def fold(ledger: OrderLedger, seen: Observation) -> Outcome:
+def fold(ledger: OrderLedger, seen: Observation, latest: OrderState | None) -> Outcome:
     if ledger.erased or seen.kind == "erase":
         return _erase(ledger, seen)
     _refuse_if_too_large(ledger, seen)
     policy = seen.policy or Policy()
     held_before = ledger.payments
-    before = derive(seen.tenant, seen.entity_id, held_before, ledger.declared)
+    before = latest or derive(seen.tenant, seen.entity_id, held_before, ledger.declared)
     old = _record(ledger, seen)
     after = derive(seen.tenant, seen.entity_id, ledger.payments, ledger.declared)
-    happened = [*_money(before, after, held_before, old, seen), *shipping.decide(ledger, after, seen, policy)]
+    happened = _money(before, after, held_before, old, seen)
+    if decision := shipping.decide(ledger, after, seen, policy):
+        happened.append(decision)
     outcome = _revise(ledger, before, after, seen.observed_at)
-    outcome.facts = facts.tell(happened, seen, ledger.revision, policy.facts_from)
+    if happened:
+        outcome.facts = facts.tell(happened, seen, ledger.revision, policy.facts_from)
     return outcome
 
 
@@ -52,20 +55,23 @@ def _money(
     held: list[Payment],
     old: Payment | None,
     seen: Observation,
-) -> Iterator[Movement]:
+) -> list[Movement]:
     """Movements whose net changes add up to the change in the order's `amount_net`."""
+    happened: list[Movement] = []
     state = after or before
     if state is None:
-        return
+        return happened
     if before and before.currency != state.currency:
-        yield from _change_of_currency(before, state.currency, held, seen.observed_at)
+        happened += _change_of_currency(before, state.currency, held, seen.observed_at)
     if seen.kind == "payment_left":
-        yield from _moved(old, -1, state.currency, seen)
+        happened += _moved(old, -1, state.currency, seen)
     elif seen.payment is not None:
         if old is None and seen.move is not None:
             old = seen.move.payment
-            yield from _moved(old, 1, state.currency, seen)
-        yield from facts.in_currency(state.currency, movements.between(old, seen.payment, seen.observed_at))
+            happened += _moved(old, 1, state.currency, seen)
+        for movement in movements.between(old, seen.payment, seen.observed_at):
+            happened.append(facts.in_currency(state.currency, movement))
+    return happened
 
 
 def _change_of_currency(
@@ -85,6 +91,8 @@ def _moved(payment: Payment | None, sign: int, currency: str, seen: Observation)
 
 
 def _revise(ledger: OrderLedger, before: OrderState | None, after: OrderState | None, now: int) -> Outcome:
+    if after and before:
+        after.revision, after.observed_at = before.revision, before.observed_at
     if after == before:
         return Outcome()
     if after is None:
@@ -107,6 +115,9 @@ def _erase(ledger: OrderLedger, seen: Observation) -> Outcome:
 def _refuse_if_too_large(ledger: OrderLedger, seen: Observation) -> None:
     if seen.kind != "payment" or seen.payment is None:
         return
-    others = (held.payment for key, held in ledger.holdings.items() if key != seen.payment.key)
-    if sum(1 + len(p.refunds) + len(p.disputes) for p in (seen.payment, *others)) > MAX_ITEMS:
+    items, key = 1 + len(seen.payment.refunds) + len(seen.payment.disputes), seen.payment.key
+    for other, held in ledger.holdings.items():
+        if other != key:
+            items += 1 + len(held.payment.refunds) + len(held.payment.disputes)
+    if items > MAX_ITEMS:
         raise Refused(f"the order would have more than {MAX_ITEMS} payments, refunds and disputes")

@@ -1,7 +1,8 @@
 """What happened to one payment between two reads of it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from orderstate.domain.orders.state import amount_with
 from orderstate.domain.payments import Dispute, Payment, Refund
@@ -10,7 +11,7 @@ from orderstate.domain.payments import Dispute, Payment, Refund
 CHARGEBACK_STATUSES = ("open", "won", "lost")
 
 
-class Movement(NamedTuple):
+class Movement(msgspec.Struct, frozen=True, gc=False):
     name: str
     object_id: str | None
     net_change: int
@@ -25,9 +26,15 @@ def net(payment: Payment, currency: str) -> int:
     return paid - returned - amount_with("lost", payment.disputes, currency)
 
 
-def between(old: Payment | None, new: Payment, now: int) -> Iterator[Movement]:
+def between(old: Payment | None, new: Payment, now: int) -> list[Movement]:
     """The movements' net changes add up to the change in `net`, for every currency."""
-    yield from _captures(old, new, now)
+    happened = _captures(old, new, now)
+    if new.refunds or new.disputes or (old and (old.refunds or old.disputes)):
+        happened += _returns(old, new, now)
+    return happened
+
+
+def _returns(old: Payment | None, new: Payment, now: int) -> Iterator[Movement]:
     refunds = {(refund.id, refund.currency): refund for refund in old.refunds} if old else {}
     for refund in new.refunds:
         yield from _refund(refunds.pop((refund.id, refund.currency), None), refund, now)
@@ -40,17 +47,18 @@ def between(old: Payment | None, new: Payment, now: int) -> Iterator[Movement]:
         yield from _corrections(dispute, -_taken(dispute), now)
 
 
-def _captures(old: Payment | None, new: Payment, now: int) -> Iterator[Movement]:
-    earlier = old.amount_paid if old else 0
+def _captures(old: Payment | None, new: Payment, now: int) -> list[Movement]:
+    happened, earlier = [], old.amount_paid if old else 0
     if old and earlier and old.currency != new.currency:
-        yield Movement("payment_reversed", old.id, -earlier, old.currency, now)
+        happened.append(Movement("payment_reversed", old.id, -earlier, old.currency, now))
         earlier = 0
     change = new.amount_paid - earlier
     if change > 0:
         settled = new.settled_at or (now if old else new.created_at)
-        yield Movement("payment_received", new.id, change, new.currency, settled)
+        happened.append(Movement("payment_received", new.id, change, new.currency, settled))
     elif change < 0:
-        yield Movement("payment_reversed", new.id, change, new.currency, now)
+        happened.append(Movement("payment_reversed", new.id, change, new.currency, now))
+    return happened
 
 
 def _refund(old: Refund | None, new: Refund, now: int) -> Iterator[Movement]:

@@ -1,7 +1,5 @@
 """Whether to say "ship it", which is said at most once for an order and once for a payment."""
 
-from collections.abc import Iterator
-
 from orderstate.domain.observations import Observation, Policy
 from orderstate.domain.orders.ledger import Holding, OrderLedger
 from orderstate.domain.orders.movements import Movement
@@ -13,23 +11,24 @@ DOUBTFUL_TOTAL = frozenset({"total_invalid", "total_conflict"})
 
 def decide(
     ledger: OrderLedger, state: OrderState | None, seen: Observation, policy: Policy
-) -> Iterator[Movement]:
-    """Records the decision in `ledger`, and yields it if it is news."""
+) -> Movement | None:
+    """Records the decision in `ledger`, and returns it if it is news."""
     was_withheld, ledger.withheld = ledger.withheld, None
     if ledger.shipped or state is None or state.payment_status != "paid":
-        return
+        return None
     holdings = [held for held in ledger.holdings.values() if held.payment.currency == state.currency]
     # Where no order takes a deposit, its first payment is the one that paid for it.
     needed = 0 if state.total_source == "inferred" and policy.single_payment_orders else state.amount_total
-    if covering((held.payment for held in holdings if held.settled_before < policy.facts_from), needed):
-        return
+    early = [held.payment for held in holdings if held.settled_before < policy.facts_from]
+    if early and covering(early, needed):
+        return None
     reason = _reason_to_withhold(ledger, state, holdings, needed, policy)
     if reason is None or (seen.kind == "release" and was_withheld):
-        yield _ship(ledger, state, holdings, needed, seen, released=reason is not None)
-        return
+        return _ship(ledger, state, holdings, needed, seen, released=reason is not None)
     ledger.withheld = reason
-    if reason != was_withheld:
-        yield Movement("paid_withheld", None, 0, state.currency, state.paid_at or seen.observed_at, reason)
+    if reason == was_withheld:
+        return None
+    return Movement("paid_withheld", None, 0, state.currency, state.paid_at or seen.observed_at, reason)
 
 
 def _reason_to_withhold(
@@ -49,7 +48,8 @@ def _reason_to_withhold(
         not policy.single_payment_orders or not DOUBTFUL_TOTAL.isdisjoint(state.flags)
     ):
         return "total_unknown"
-    if covering((held.payment for held in holdings if held.settled_after < policy.facts_from), needed):
+    perhaps_early = [held.payment for held in holdings if held.settled_after < policy.facts_from]
+    if perhaps_early and covering(perhaps_early, needed):
         return "settlement_unknown"
     return "paused" if policy.paused else None
 
@@ -57,6 +57,17 @@ def _reason_to_withhold(
 def _returned(payment: Payment) -> int:
     returns = payment.refunds + payment.disputes
     return sum(item.amount for item in returns if item.status in ("succeeded", "pending", "open", "lost"))
+
+
+def _paying(payments: list[Payment], spent: list[str], needed: int) -> list[Payment]:
+    """Those that a shipment uses up. Together, `payments` cover what is needed."""
+    if len(payments) == 1:
+        return payments
+    unspent = [payment for payment in payments if payment.key not in spent]
+    cover = covering(unspent, needed) or covering(payments, needed)
+    # Where refunded payments cover the total, it is the money which was kept that lets the order ship.
+    kept = [payment for payment in unspent if payment.amount_paid > _returned(payment)]
+    return cover + [payment for payment in covering(kept, needed) or kept if payment not in cover]
 
 
 def _ship(
@@ -67,13 +78,10 @@ def _ship(
     seen: Observation,
     released: bool,
 ) -> Movement:
-    payments = [held.payment for held in holdings]
-    unspent = [payment for payment in payments if payment.key not in ledger.spent]
-    cover = covering(unspent, needed) or covering(payments, needed)
-    # Where refunded payments cover the total, it is the money which was kept that lets the order ship.
-    kept = [payment for payment in unspent if payment.amount_paid > _returned(payment)]
-    cover += [payment for payment in covering(kept, needed) or kept if payment not in cover]
+    cover = _paying([held.payment for held in holdings], ledger.spent, needed)
     ledger.shipped = True
-    ledger.spent.extend(payment.key for payment in cover if payment.key not in ledger.spent)
+    for payment in cover:
+        if payment.key not in ledger.spent:
+            ledger.spent.append(payment.key)
     occurred_at = cover[-1].settled_at or seen.observed_at
     return Movement("paid", cover[-1].id, 0, state.currency, occurred_at, "released" if released else None)

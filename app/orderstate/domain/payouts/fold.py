@@ -36,7 +36,7 @@ REPORTS: dict[str, Handler] = {
 }
 
 
-def fold(ledger: PayoutLedger, seen: Observation) -> Outcome:
+def fold(ledger: PayoutLedger, seen: Observation, latest: object) -> Outcome:
     given = seen.payout
     if given is None or given.terms is None:
         raise Refused("the observation does not say which settings were in force")
