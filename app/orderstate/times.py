@@ -9,6 +9,8 @@ from orderstate.errors import SettingsError
 
 AGO = re.compile(r"(\d{1,5})([smhd])")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+# Looking these up takes half the time of formatting them.
+SECONDS, MILLISECONDS = [f":{n:02}" for n in range(60)], [f".{n:03}Z" for n in range(1000)]
 
 
 def now_millis() -> int:
@@ -21,7 +23,7 @@ def to_millis(moment: datetime) -> int:
 
 def to_iso(millis: int) -> str:
     minute, rest = divmod(millis, 60_000)
-    return f"{_minute_text(minute)}:{rest // 1000:02}.{rest % 1000:03}Z"
+    return _minute_text(minute) + SECONDS[rest // 1000] + MILLISECONDS[rest % 1000]
 
 
 @lru_cache(maxsize=4096)

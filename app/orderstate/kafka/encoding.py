@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from importlib.util import find_spec
 from io import BytesIO
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import fastavro
 import msgspec
@@ -27,13 +27,15 @@ from orderstate.settings.model import Settings
 
 __all__ = ["Codec", "has_arrow", "plain_schema", "schema_text"]
 
+T = TypeVar("T")
+
 SINGLE_OBJECT_MARKER, SINGLE_OBJECT_HEADER = b"\xc3\x01", 10
 CONFLUENT_MARKER, CONFLUENT_HEADER = b"\x00", 5
 
 
 @cache
 def has_arrow() -> bool:
-    """With the analytics extra, `encode_all` and `decode_all` take a fraction of the time."""
+    """With the analytics extra, many records are encoded or decoded in a fraction of the time."""
     return all(map(find_spec, ("pyarrow", "pyruhvro")))
 
 
@@ -71,7 +73,8 @@ class Codec:
     def encode_all(self, records: Sequence[object]) -> Iterator[bytes]:
         if not has_arrow():
             return map(self.encode, records)
-        from orderstate.kafka.columnar import encode, gather
+        from orderstate.kafka.columnar.avro import encode
+        from orderstate.kafka.columnar.gathering import gather
 
         runs = (encode(self._name, gather(self._name, run)) for run in record_strides(self._name, records))
         return map(self.header.__add__, chain.from_iterable(runs))
@@ -81,8 +84,16 @@ class Codec:
             return map(self.decode, values)
         return chain.from_iterable(batch.to_pylist() for batch in self.arrow_batches(values))
 
+    def decode_as(self, shape: type[T], values: Sequence[bytes]) -> list[T]:
+        """Raises msgspec.ValidationError for a record that does not fit."""
+        if not has_arrow():
+            return [msgspec.convert(self.decode(value), shape) for value in values]
+        from orderstate.kafka.columnar.scattering import scatter
+
+        return list(chain.from_iterable(scatter(batch, shape) for batch in self.arrow_batches(values)))
+
     def arrow_batches(self, values: Sequence[bytes]) -> Iterator[Any]:
-        from orderstate.kafka.columnar import decode
+        from orderstate.kafka.columnar.avro import decode
 
         for run in encoded_strides(values):
             bodies = self._bodies(run)

@@ -50,7 +50,7 @@ class ObservationLog(PublicTopic):
 
     def observations(self, messages: Sequence[Message]) -> list[Observation]:
         with suppress(msgspec.ValidationError):
-            found = msgspec.convert(list(self.codec.decode_all(values_of(messages))), list[Observation])
+            found = self.codec.decode_as(Observation, values_of(messages))
             if all(seen.format <= FORMAT for seen in found):
                 return found
         return list(map(self.observation, messages))  # This names the record that is at fault.

@@ -7,13 +7,14 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from orderstate.kafka import columnar
+from orderstate.kafka.columnar.gathering import gather
+from orderstate.kafka.columnar.types import PLAIN, arrow_type
 from orderstate.kafka.encoding import Codec
 from orderstate.kafka.strides import record_strides
 from orderstate.tabular.tables import Table
 
 BATCH_BYTES, BATCH_ROWS = 24 << 20, 5000
-REAL_TYPES = columnar.PLAIN | {"int": pa.int32(), "timestamp-millis": pa.timestamp("ms", "UTC")}
+REAL_TYPES = PLAIN | {"int": pa.int32(), "timestamp-millis": pa.timestamp("ms", "UTC")}
 
 
 class ArrowPart:
@@ -23,7 +24,7 @@ class ArrowPart:
 
     def add(self, records: Sequence[object]) -> None:
         for run in record_strides(self._table.schema, records):
-            self._stream.write(columnar.gather(self._table.schema, run).cast(self._schema))
+            self._stream.write(gather(self._table.schema, run).cast(self._schema))
 
     def add_encoded(self, values: Sequence[bytes], codec: Codec) -> None:
         for batch in codec.arrow_batches(values):
@@ -34,7 +35,7 @@ class ArrowPart:
 
 
 def arrow_schema(table: Table, scalars: Mapping[str, Any] = REAL_TYPES) -> Any:
-    return pa.schema([(column.name, columnar.arrow_type(column, scalars)) for column in table.columns])
+    return pa.schema([(column.name, arrow_type(column, scalars)) for column in table.columns])
 
 
 def batches(parts: Sequence[Path]) -> Iterator[Any]:
@@ -63,7 +64,5 @@ def write_parquet(path: Path, table: Table, parts: Sequence[Path]) -> None:
 def rows_of(batch: Any, table: Table) -> list[dict[str, Any]]:
     """With times as epoch milliseconds, as they are in the topics."""
     wanted = batch.select([column.name for column in table.columns])
-    rows: list[dict[str, Any]] = (
-        wanted.cast(arrow_schema(table)).cast(arrow_schema(table, columnar.PLAIN)).to_pylist()
-    )
+    rows: list[dict[str, Any]] = wanted.cast(arrow_schema(table)).cast(arrow_schema(table, PLAIN)).to_pylist()
     return rows

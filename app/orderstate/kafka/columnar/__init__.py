@@ -1,0 +1,1 @@
+"""Many records at once, by way of Arrow. It needs the analytics extra."""
