@@ -1,8 +1,8 @@
 """The shape that every entity's fold shares, so that the worker and a replay run them alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -19,14 +19,20 @@ class Ledger(Record):
     sequences: dict[str, int] = {}  # noqa: RUF012 - msgspec copies empty defaults
 
 
+class Records(Protocol):
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+
 class Outcome(msgspec.Struct, gc=False):
     """What one observation publishes. `state` is None when nothing changed, or with `tombstone`."""
 
     state: Any = None
     previous: Any = None
     tombstone: bool = False
-    facts: Sequence[Any] = ()
-    entries: Sequence[Any] = ()
+    facts: Records = ()
+    entries: Records = ()
     recorded: bool = True
 
 

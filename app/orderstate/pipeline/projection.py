@@ -66,6 +66,7 @@ class Projector:
         self._hand_back(seen.ref, Handback(seen.ref, seen.sequence, payment, key in ledger.spent))
 
     def _announce(self, shard: int, seen: Observation, ledger: Ledger, outcome: Outcome) -> None:
+        outcome.facts = list(outcome.facts)  # They are read several times.
         for output in self._publisher.records(seen, outcome):
             self._publish(output)
         metrics.OBSERVATIONS.labels(seen.entity).inc()

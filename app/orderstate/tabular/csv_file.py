@@ -1,10 +1,11 @@
 """Writes CSV in which text stays text when a spreadsheet opens it. Lists and records are JSON."""
 
-import codecs
 import csv
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from io import StringIO
+from operator import itemgetter
 from typing import IO, Any
 
 import msgspec
@@ -38,16 +39,17 @@ def header(table: Table) -> bytes:
     return ",".join(column.name for column in table.columns).encode() + b"\r\n"
 
 
-def row_writer(file: IO[bytes], table: Table) -> Callable[[dict[str, Any]], object]:
+def row_writer(file: IO[bytes], table: Table) -> Callable[[list[dict[str, Any]]], object]:
     """It changes the rows that it is given."""
-    names = [column.name for column in table.columns]
+    cells = itemgetter(*(column.name for column in table.columns))
     changing = [(column.name, cell) for column in table.columns if (cell := _cell_writer(column))]
-    writer = csv.writer(codecs.getwriter("utf-8")(file))
 
-    def write(row: dict[str, Any]) -> None:
-        for name, cell in changing:
-            row[name] = None if row[name] is None else cell(row[name])
-        writer.writerow(map(row.get, names))
+    def write(rows: list[dict[str, Any]]) -> None:
+        for row in rows:
+            for name, cell in changing:
+                row[name] = None if row[name] is None else cell(row[name])
+        csv.writer(text := StringIO()).writerows(map(cells, rows))
+        file.write(text.getvalue().encode())
 
     return write
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -13,6 +14,8 @@ from orderstate.kafka.schemas import Form, converter
 from orderstate.tabular import csv_file
 from orderstate.tabular.files import TEXT
 from orderstate.tabular.tables import Table
+
+ROWS_PER_WRITE = 20
 
 
 class Part(Protocol):
@@ -35,8 +38,9 @@ class TextPart:
         self._add_rows(codec.decode_all(values))
 
     def _add_rows(self, rows: Iterable[Row]) -> None:
-        for row in map(self._with_iso_times, rows):
-            self._write(row)
+        timed = map(self._with_iso_times, rows)
+        while run := list(islice(timed, ROWS_PER_WRITE)):
+            self._write(run)
 
 
 @contextmanager
@@ -52,6 +56,6 @@ def open_part(path: Path, table: Table, suffix: str) -> Iterator[Part]:
                 yield part
 
 
-def _line_writer(file: IO[bytes]) -> Callable[[Row], object]:
-    encode = msgspec.json.Encoder().encode
-    return lambda row: file.write(encode(row) + b"\n")
+def _line_writer(file: IO[bytes]) -> Callable[[list[Row]], object]:
+    encode = msgspec.json.Encoder().encode_lines
+    return lambda rows: file.write(encode(rows))

@@ -1,6 +1,6 @@
 """Movements, told as facts about one revision of an order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import msgspec
 
@@ -35,8 +35,20 @@ def in_currency(currency: str, movement: Movement) -> Movement:
     return msgspec.structs.replace(movement, net_change=0, reason="mixed_currency")
 
 
-def tell(movements: Iterable[Movement], seen: Observation, revision: int, cutover: int) -> list[OrderFact]:
-    return [_fact(movement, index, seen, revision, cutover) for index, movement in enumerate(movements)]
+class Told(msgspec.Struct, gc=False):
+    """The facts of one observation. They are written out as they are read, since some readers only count them."""
+
+    movements: list[Movement]
+    seen: Observation
+    revision: int
+    cutover: int
+
+    def __len__(self) -> int:
+        return len(self.movements)
+
+    def __iter__(self) -> Iterator[OrderFact]:
+        for index, movement in enumerate(self.movements):
+            yield _fact(movement, index, self.seen, self.revision, self.cutover)
 
 
 def _fact(movement: Movement, index: int, seen: Observation, revision: int, cutover: int) -> OrderFact:

@@ -28,7 +28,7 @@ def fold(ledger: OrderLedger, seen: Observation, latest: OrderState | None) -> O
         happened.append(decision)
     outcome = _revise(ledger, before, after, seen.observed_at)
     if happened:
-        outcome.facts = facts.tell(happened, seen, ledger.revision, policy.facts_from)
+        outcome.facts = facts.Told(happened, seen, ledger.revision, policy.facts_from)
     return outcome
 
 
