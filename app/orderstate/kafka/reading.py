@@ -10,6 +10,8 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from orderstate.kafka.cluster import Cluster, KafkaUnavailable, Partition
 
 BATCH = 5000
+# librdkafka counts only values against its limit in bytes, and spends more than that on each small record.
+PREFETCH = 10_000
 # Longer than any transaction of ours can stay open.
 STALL_SECONDS = 90.0
 
@@ -34,7 +36,7 @@ def read(
     left = {partition for partition, start in offsets.items() if ends is None or start < ends[partition]}
     if not left:
         return
-    config = {"enable.partition.eof": True, "fetch.wait.max.ms": 20 if ends else 250}
+    config = {"enable.partition.eof": True, "fetch.wait.max.ms": 20 if ends else 250, "queued.min.messages": PREFETCH}
     with cluster.explained(), closing(cluster.consumer(config)) as consumer:
         consumer.assign([TopicPartition(*partition, offsets[partition]) for partition in left])
         progressed = monotonic()

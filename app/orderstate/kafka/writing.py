@@ -9,9 +9,13 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from orderstate.kafka.cluster import Cluster
 
 Headers = Sequence[tuple[str, str | bytes | None]]
+# Those of an Output, which are quicker to make as a plain tuple.
+Fields = tuple[str, bytes | None, bytes | None, int, Headers]
 
 # For records that may be written twice. An idempotent producer takes half a second to get its ID.
 REPEATABLE = {"enable.idempotence": False, "acks": "all"}
+# The timestamp that librdkafka replaces with the present time.
+NOW = 0
 
 
 class Output(NamedTuple):
@@ -27,13 +31,20 @@ class Writer:
 
     def __init__(self, cluster: Cluster, config: Mapping[str, Any] | None = None) -> None:
         self._cluster = cluster
-        self._failure: KafkaError | None = None
+        failures: list[KafkaError] = []
+        self._failures = failures
+
+        def on_failure(error: KafkaError, message: Message) -> None:
+            """No method, or the producer and its buffers would wait for the cycle collector."""
+            if not failures:
+                failures.append(error)
+
         self._producer = cluster.producer(
             {
                 "message.timeout.ms": 30_000,
                 "queue.buffering.max.kbytes": 32_768,
                 "delivery.report.only.error": True,
-                "on_delivery": self._on_failure,
+                "on_delivery": on_failure,
                 **(config or {}),
             }
         )
@@ -41,17 +52,15 @@ class Writer:
     def write(
         self, topic: str, key: bytes | None, value: bytes | None, headers: Headers = (), partition: int = -1
     ) -> None:
-        extra: dict[str, Any] = {"headers": list(headers)} if headers else {}
-        self._produce(topic, value, key, partition, extra)
+        self._produce(topic, value, key, partition, headers)
 
     def copy(self, topic: str, record: Message) -> None:
         """With its key, headers and time."""
-        extra = {"headers": record.headers() or [], "timestamp": record.timestamp()[1]}
-        self._produce(topic, record.value(), record.key(), -1, extra)
+        self._produce(topic, record.value(), record.key(), -1, record.headers(), record.timestamp()[1])
 
-    def write_all(self, outputs: Iterable[Output]) -> None:
+    def write_all(self, outputs: Iterable[Fields]) -> None:
         for topic, value, key, partition, headers in outputs:
-            self.write(topic, key, value, headers, partition)
+            self._produce(topic, value, key, partition, headers)
 
     def flush(self) -> None:
         self._producer.flush()
@@ -61,23 +70,29 @@ class Writer:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if self._failure is None:
+        if not self._failures:
             self.flush()
 
     def _produce(
-        self, topic: str, value: bytes | None, key: bytes | None, partition: int, extra: Mapping[str, Any]
+        self,
+        topic: str,
+        value: bytes | None,
+        key: bytes | None,
+        partition: int,
+        headers: Any,
+        time: int = NOW,
     ) -> None:
+        produce = self._producer.produce
         while True:
             try:
-                return self._producer.produce(topic, value, key, partition, **extra)
+                if not headers and time == NOW:  # Keywords take longer than the rest of the call.
+                    return produce(topic, value, key, partition)
+                return produce(topic, value, key, partition, timestamp=time, headers=list(headers or ()))
             except BufferError:
                 self._producer.poll(0.01)
                 self._raise_if_failed()
 
-    def _on_failure(self, error: KafkaError | None, message: Message) -> None:
-        self._failure = self._failure or error
-
     def _raise_if_failed(self) -> None:
-        if self._failure is not None:
+        if self._failures:
             with self._cluster.explained():
-                raise KafkaException(self._failure)
+                raise KafkaException(self._failures[0])

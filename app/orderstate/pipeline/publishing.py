@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, starmap
+from itertools import chain, repeat, starmap
 from typing import Any, NamedTuple
 
 from orderstate.domain.history import Outcome
@@ -10,12 +10,15 @@ from orderstate.domain.observations import Entity, Observation
 from orderstate.kafka.encoding import Codec
 from orderstate.kafka.partitioning import public_partition
 from orderstate.kafka.topics import Topic, Topics
-from orderstate.kafka.writing import Headers, Output
+from orderstate.kafka.writing import Fields, Headers, Output
 from orderstate.settings.model import Settings
 from orderstate.times import to_iso
 
 # A record, or None for a tombstone, with its topic before it and its key, partition and headers after.
 Routed = tuple[Topic, object, bytes, int, Headers]
+# With the observation's bytes, if it has not changed since it was read, or else none.
+Step = tuple[Observation, Outcome, bytes]
+READY = (bytes, type(None))
 
 
 class Destinations(NamedTuple):
@@ -39,27 +42,32 @@ class Publisher:
         self._codecs = {topic: Codec(settings, topic) for topic in topics.fixed if topic.schema}
 
     def records(self, seen: Observation, outcome: Outcome) -> Iterator[Output]:
-        for topic, record, key, partition, headers in self._routed(seen, outcome):
+        for topic, record, key, partition, headers in self._routed(seen, outcome, seen):
             value = None if record is None else self._codecs[topic].encode(record)
             yield Output(topic.name, value, key, partition, headers)
 
-    def records_in_bulk(self, steps: Iterable[tuple[Observation, Outcome]]) -> Iterator[Output]:
-        """The same records, a topic at a time."""
+    def records_in_bulk(self, steps: Iterable[Step]) -> Iterator[Fields]:
+        """The same records, a topic at a time. An observation that is encoded as ours would be is copied."""
+        header = self._codecs[self._topics.observations].header
         by_topic: defaultdict[Topic, list[Routed]] = defaultdict(list)
-        for routed in chain.from_iterable(starmap(self._routed, steps)):
-            by_topic[routed[0]].append(routed)
-        for topic, of_topic in by_topic.items():
-            values = self._codecs[topic].encode_all([each[1] for each in of_topic if each[1] is not None])
-            for _, record, key, partition, headers in of_topic:
-                yield Output(topic.name, None if record is None else next(values), key, partition, headers)
+        for seen, outcome, encoded in steps:
+            for routed in self._routed(seen, outcome, encoded if encoded.startswith(header) else seen):
+                by_topic[routed[0]].append(routed)
+        return chain.from_iterable(starmap(self._encoded, by_topic.items()))
 
-    def _routed(self, seen: Observation, outcome: Outcome) -> Iterator[Routed]:
+    def _encoded(self, topic: Topic, routed: list[Routed]) -> Iterator[Fields]:
+        _, records, keys, partitions, headers = zip(*routed, strict=True)
+        encoded = self._codecs[topic].encode_all([each for each in records if not isinstance(each, READY)])
+        values = (each if isinstance(each, READY) else next(encoded) for each in records)
+        return zip(repeat(topic.name), values, keys, partitions, headers)
+
+    def _routed(self, seen: Observation, outcome: Outcome, recorded_as: object) -> Iterator[Routed]:
         key = seen.key.encode()
         # Chosen here, so that partitions added to a topic by mistake cannot move a key.
         partition = public_partition(key, self._topics.partitions)
         state, facts, entries = self._destinations[seen.entity]
         if outcome.recorded:
-            yield self._topics.observations, seen, key, partition, ()
+            yield self._topics.observations, recorded_as, key, partition, ()
         if outcome.state is not None or outcome.tombstone:
             yield state, outcome.state, key, partition, ()
         if facts:

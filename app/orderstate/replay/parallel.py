@@ -42,7 +42,7 @@ def _in_processes(job: Job[T], spans: Sequence[Span], tick: Tick, processes: int
     progress, shown = context.Value("q", 0), 0
     abandoned, abandon = context.Pipe(duplex=False)
     with ProcessPoolExecutor(processes, context, _start, (progress, abandoned)) as pool, abandon:
-        futures = [pool.submit(_run, job, span) for span in spans]
+        futures = [pool.submit(job, span, _tick) for span in spans]
         while True:
             done, pending = wait(futures, 0.2, FIRST_EXCEPTION)
             results = [future.result() for future in done]
@@ -67,13 +67,6 @@ def _start(progress: Any, abandoned: Any) -> None:
         os._exit(1)
 
     threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-def _run(job: Job[T], span: Span) -> T:
-    try:
-        return job(span, _tick)
-    finally:
-        gc.collect()  # Kafka clients are in cycles with their callbacks, and hold large buffers.
 
 
 def _tick(count: int) -> None:

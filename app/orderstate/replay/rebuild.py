@@ -18,6 +18,8 @@ from orderstate.replay.plan import Span
 
 Tick = Callable[[int], None]
 
+REFUSED = Outcome()
+
 
 class History(msgspec.Struct, gc=False):
     """One entity, as far as it has been folded."""
@@ -49,7 +51,7 @@ class Rebuild:
     def apply(self, history: History, seen: Observation) -> Outcome:
         return history.apply(seen)
 
-    def on_outcome(self, seen: Observation, outcome: Outcome) -> None:
+    def on_outcome(self, message: Message, seen: Observation, outcome: Outcome) -> None:
         """For each observation."""
 
     def on_last(self, entity: Entity, key: bytes | None, history: History) -> None:
@@ -79,28 +81,28 @@ class Rebuild:
         last_offsets, finished = self.survey.last_offsets, []
         for message, seen in zip(messages, self._log.observations(messages), strict=True):
             key, offset = message.key(), offset_of(message)
-            self._fold(key, seen, tell=offset >= told_to)
+            if (outcome := self._fold(key, seen)) and offset >= told_to:
+                self._tell(message, seen, outcome)
             if offset == last_offsets[key]:
                 finished.append(key)
         for key in finished:
             self._close(key)
 
-    def _fold(self, key: bytes | None, seen: Observation, tell: bool) -> None:
+    def _fold(self, key: bytes | None, seen: Observation) -> Outcome | None:
+        """None for an observation that is left out."""
         if self._only not in (None, seen.entity) or (seen.entity, key) in self.survey.erasures:
-            return
+            return None
         histories = self._open.setdefault(key, {})
         if (history := histories.get(seen.entity)) is None:
             history = histories[seen.entity] = History(entities.DERIVATIONS[seen.entity].ledger())
         history.past_until |= self._until is not None and seen.observed_at > self._until
         if history.past_until:
-            return
+            return None
         try:
-            outcome = self._advance(history, seen)
+            return self._advance(history, seen)
         except Refused:
-            outcome, history.ledger.position = Outcome(), seen.position
-            self.tally.refused += tell
-        if tell:
-            self._tell(seen, outcome)
+            history.ledger.position = seen.position
+            return REFUSED
 
     def _advance(self, history: History, seen: Observation) -> Outcome:
         history.partial |= seen.position != history.position + 1
@@ -115,11 +117,12 @@ class Rebuild:
             history.state = outcome.state
         return outcome
 
-    def _tell(self, seen: Observation, outcome: Outcome) -> None:
+    def _tell(self, message: Message, seen: Observation, outcome: Outcome) -> None:
+        self.tally.refused += outcome is REFUSED
         self.tally.observations += 1
         self.tally.facts += len(outcome.facts)
         self.tally.entries += len(outcome.entries)
-        self.on_outcome(seen, outcome)
+        self.on_outcome(message, seen, outcome)
 
     def _close(self, key: bytes | None) -> None:
         for entity, history in self._open.pop(key, {}).items():

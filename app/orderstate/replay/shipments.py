@@ -42,24 +42,25 @@ class Shipments:
 
     def apply(self, history: History, seen: Observation) -> Outcome:
         """Depends only on the source's history up to `seen`, so that a resumed replay decides alike."""
-        key, ledger = seen.key, history.ledger
+        ledger = history.ledger
         if not isinstance(ledger, OrderLedger) or ledger.shipped or history.partial or self._may_ship(seen):
             return history.apply(seen)
         before = msgspec.msgpack.encode(ledger)
         outcome = history.apply(seen)
         if not ledger.shipped or seen.kind == "shipped":
             return outcome
-        self.held_back.add(key)
+        self.held_back.add(seen.key)
         history.ledger = msgspec.msgpack.decode(before, type=OrderLedger)
         _pause(seen)
         return history.apply(seen)
 
     def _may_ship(self, seen: Observation) -> bool:
         """From the observation at which the source shipped it."""
-        if self._awaited.get(seen.key) == seen.observed_at:
-            self._awaited[seen.key] = ALREADY
-            self.held_back.discard(seen.key)
-        return self._awaited.get(seen.key) == ALREADY
+        key = seen.key
+        if self._awaited.get(key) == seen.observed_at:
+            self._awaited[key] = ALREADY
+            self.held_back.discard(key)
+        return self._awaited.get(key) == ALREADY
 
 
 def _pause(seen: Observation) -> None:

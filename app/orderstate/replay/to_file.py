@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from confluent_kafka import Message
 
 from orderstate.domain.history import Outcome
 from orderstate.domain.observations import Entity, Observation
@@ -44,7 +45,7 @@ class PartFile(Rebuild):
             self.run(tick)
         files.make_durable(path)
 
-    def on_outcome(self, seen: Observation, outcome: Outcome) -> None:
+    def on_outcome(self, message: Message, seen: Observation, outcome: Outcome) -> None:
         if self._kind != "state":
             self._records += getattr(outcome, self._kind)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import msgspec
+from confluent_kafka import Message
 from msgspec.structs import replace
 
 from orderstate.domain import entities
@@ -19,7 +20,7 @@ from orderstate.kafka.partitioning import shard_of
 from orderstate.kafka.records import latest_values
 from orderstate.kafka.topics import Cleanup, Topic, Topics, ensure
 from orderstate.kafka.transaction import TransactionalWriter
-from orderstate.pipeline.publishing import Publisher
+from orderstate.pipeline.publishing import Publisher, Step
 from orderstate.replay import clearing
 from orderstate.replay.manifest import Manifest, Tally, manifest_of
 from orderstate.replay.observations import ObservationLog
@@ -62,7 +63,7 @@ class NamespacePart(Rebuild):
         self._progress = target.partitions(progress_topic(topics, plan).name)[span.partition]
         self._writer = TransactionalWriter(target, f"replay-{span.partition}")
         self._commit_at = 0.0
-        self._steps: list[tuple[Observation, Outcome]] = []
+        self._steps: list[Step] = []
 
     def resume(self, tick: Tick) -> Tally:
         earlier = self._earlier_progress()
@@ -78,8 +79,9 @@ class NamespacePart(Rebuild):
     def apply(self, history: History, seen: Observation) -> Outcome:
         return self._shipments.apply(history, seen)
 
-    def on_outcome(self, seen: Observation, outcome: Outcome) -> None:
-        self._steps.append((seen, outcome))
+    def on_outcome(self, message: Message, seen: Observation, outcome: Outcome) -> None:
+        amended = self._shipments.held_back and seen.key in self._shipments.held_back
+        self._steps.append((seen, outcome, b"" if amended else message.value() or b""))
 
     def flush(self) -> None:
         self._writer.write_all(self._publisher.records_in_bulk(self._steps))
