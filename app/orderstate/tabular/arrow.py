@@ -13,7 +13,7 @@ from orderstate.kafka.encoding import Codec
 from orderstate.kafka.strides import record_strides
 from orderstate.tabular.tables import Table
 
-BATCH_BYTES, BATCH_ROWS = 24 << 20, 5000
+ROW_GROUP_BYTES, BATCH_ROWS = 24 << 20, 5000
 REAL_TYPES = PLAIN | {"int": pa.int32(), "timestamp-millis": pa.timestamp("ms", "UTC")}
 
 
@@ -39,17 +39,20 @@ def arrow_schema(table: Table, scalars: Mapping[str, Any] = REAL_TYPES) -> Any:
 
 
 def batches(parts: Sequence[Path]) -> Iterator[Any]:
-    """Joined into larger ones, each of which becomes a row group or an INSERT."""
-    held, size = [], 0
     for part in parts:
         with part.open("rb") as file:
-            for batch in pa.ipc.open_stream(file):
-                held.append(batch)
-                if (size := size + batch.nbytes) > BATCH_BYTES:
-                    yield pa.concat_batches(held)
-                    held, size = [], 0
+            yield from pa.ipc.open_stream(file)
+
+
+def _row_groups(parts: Sequence[Path]) -> Iterator[Any]:
+    held, size = [], 0
+    for batch in batches(parts):
+        held.append(batch)
+        if (size := size + batch.nbytes) > ROW_GROUP_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
     if held:
-        yield pa.concat_batches(held)
+        yield pa.Table.from_batches(held)
 
 
 def write_parquet(path: Path, table: Table, parts: Sequence[Path]) -> None:
@@ -57,7 +60,7 @@ def write_parquet(path: Path, table: Table, parts: Sequence[Path]) -> None:
         path.open("wb") as file,
         pyarrow.parquet.ParquetWriter(file, arrow_schema(table), compression="zstd") as writer,
     ):
-        for batch in batches(parts):
+        for batch in _row_groups(parts):
             writer.write(batch)
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,16 @@ def connect(path: Path, read_only: bool = False, memory: str | None = LOADING_ME
         raise OrderstateError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
+def execute_long(database: Connection, sql: str) -> Connection:
+    """On another thread, because DuckDB turns a signal that reaches its own into an error."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(database.execute, sql).result()
+        except (KeyboardInterrupt, SystemExit):
+            database.interrupt()
+            raise
+
+
 def _open(path: Path, read_only: bool, config: Any) -> Connection:
     deadline = time.monotonic() + LOCK_SECONDS
     while True:
@@ -66,10 +77,12 @@ def create(database: Connection, table: Table) -> None:
 
 
 def append(database: Connection, table: Table, parts: Sequence[Path]) -> None:
-    for batch in arrow.batches(parts):
-        database.register("incoming", batch)
-        for name, query in _selections(table).items():
-            database.execute(f"INSERT INTO {name} {query}")
+    """One statement for each table, because DuckDB writes a large insert straight to its file."""
+    for name, query in _selections(table).items():
+        rows = pa.RecordBatchReader.from_batches(arrow.arrow_schema(table), arrow.batches(parts))
+        # As a bare stream. Arrow's threads would read a reader ahead, and abort a process that exits meanwhile.
+        database.register("incoming", rows.__arrow_c_stream__())
+        execute_long(database, f"INSERT INTO {name} {query}")
         database.unregister("incoming")
 
 
