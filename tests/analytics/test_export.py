@@ -1,6 +1,8 @@
 import csv
+import signal
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 
 import duckdb
@@ -14,6 +16,7 @@ from orderstate.tabular import database, files
 from orderstate.tabular.tables import BY_ENTITY
 from tests.analytics.books import AWKWARD_IDS, payment
 from tests.replay.steps import cli, killed_at, states_in
+from tests.support.deployment import eventually
 
 ORDERS = {"sofa", "piano", "tea", *AWKWARD_IDS}
 
@@ -125,3 +128,21 @@ def test_reader_gives_typed_states_and_facts(shop):
 
 def test_options_offer_every_table():
     assert set(ENTITIES) == set(BY_ENTITY)
+
+
+def test_ctrl_c_ends_a_long_query_without_a_traceback(shop, tmp_path):
+    cli(shop, "export", "--to", tmp_path / "shop.duckdb")
+    endless = "COPY (SELECT 1) TO 'begun'; SELECT count(*) FROM range(1e15::BIGINT) t(n) WHERE hash(n) = 1"
+    command = [sys.executable, "-m", "orderstate", "sql", "--from", "shop.duckdb", endless]
+
+    def has_begun():
+        assert (tmp_path / "begun").exists()
+
+    with subprocess.Popen(command, env=shop.env, cwd=tmp_path, stderr=subprocess.PIPE) as query:
+        try:
+            eventually(has_begun)
+            time.sleep(0.2)
+            query.send_signal(signal.SIGINT)
+            assert (query.communicate(timeout=60)[1], query.returncode) == (b"", 130)
+        finally:
+            query.kill()

@@ -1,5 +1,6 @@
 from collections import Counter
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -178,6 +179,21 @@ def test_whatever_is_seen_the_facts_add_up_and_only_the_last_reads_count(history
         direct.command("declare", step) if isinstance(step, Money) else direct.see(step)
     direct.state.revision = order.state.revision
     assert direct.state == order.state
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(["payment", "payment", "payment_left"]), PAYMENTS), max_size=8))
+def test_passing_the_latest_state_changes_no_outcome_nor_does_reading_it_later(history):
+    order, ledger, latest, outcomes, states = Order(), OrderLedger(), None, [], []
+    for position, (kind, read) in enumerate(history + history[-1:], 1):
+        seen = Observation("order", "t", "A", kind, payment=read, observed_at=NOW + position)
+        states.append(msgspec.to_builtins(order.apply(seen).state))
+        outcome = entities.apply(ledger, seen, latest)
+        latest = outcome.state or (None if outcome.tombstone else latest)
+        outcomes.append((latest, outcome.facts))
+    assert [msgspec.to_builtins(state) for state, _ in outcomes] == states
+    assert [fact for _, facts in outcomes for fact in facts] == order.facts
+    assert ledger == order.ledger
 
 
 class Rows(dict):

@@ -56,6 +56,15 @@ def test_several_processes_write_the_same_file(shop, tmp_path):
     assert (together["sha256"], together["checksum"]) == (alone["sha256"], alone["checksum"])
 
 
+def test_a_replay_without_the_analytics_extra_writes_the_same(shop, sibling, tmp_path, monkeypatch):
+    with_it, copy = replay(shop, tmp_path / "with.jsonl"), sibling(shop, 2)
+    monkeypatch.setattr("orderstate.kafka.encoding.has_arrow", lambda: False)
+    without = replay(shop, tmp_path / "without.jsonl")
+    assert (without["sha256"], without["checksum"]) == (with_it["sha256"], with_it["checksum"])
+    replay(shop, copy)
+    assert unerased(copy.by_key("orders")) == unerased(shop.by_key("orders"))
+
+
 @pytest.mark.parametrize(("entity", "topic"), [("order-fact", "order-facts"), ("journal", "journal")])
 def test_facts_and_the_journal_come_back_with_their_ids(shop, tmp_path, entity, topic):
     replay(shop, tmp_path / "log.jsonl", "--entity", entity)

@@ -36,7 +36,11 @@ def read(
     left = {partition for partition, start in offsets.items() if ends is None or start < ends[partition]}
     if not left:
         return
-    config = {"enable.partition.eof": True, "fetch.wait.max.ms": 20 if ends else 250, "queued.min.messages": PREFETCH}
+    config = {
+        "enable.partition.eof": True,
+        "fetch.wait.max.ms": 20 if ends else 250,
+        "queued.min.messages": PREFETCH,
+    }
     with cluster.explained(), closing(cluster.consumer(config)) as consumer:
         consumer.assign([TopicPartition(*partition, offsets[partition]) for partition in left])
         progressed = monotonic()

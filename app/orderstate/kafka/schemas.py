@@ -27,13 +27,17 @@ def released_texts(name: str) -> list[str]:
     return [file.read_text(encoding="utf-8") for file in found if file.is_file()]
 
 
-def parse_plain(text: str) -> Any:
+def plain_text(text: str) -> str:
     """Without logical types, so that times stay epoch milliseconds. The bytes are the same."""
 
     def plain(node: dict[str, Any]) -> Any:
         return node["type"] if "logicalType" in node else node
 
-    return fastavro.parse_schema(json.loads(text, object_hook=plain))
+    return json.dumps(json.loads(text, object_hook=plain))
+
+
+def parse_plain(text: str) -> Any:
+    return fastavro.parse_schema(json.loads(plain_text(text)))
 
 
 @cache

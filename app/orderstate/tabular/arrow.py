@@ -14,7 +14,7 @@ from orderstate.kafka.strides import record_strides
 from orderstate.tabular.tables import Table
 
 ROW_GROUP_BYTES, BATCH_ROWS = 24 << 20, 5000
-REAL_TYPES = PLAIN | {"int": pa.int32(), "timestamp-millis": pa.timestamp("ms", "UTC")}
+REAL_TYPES = PLAIN | {"timestamp-millis": pa.timestamp("ms", "UTC")}
 
 
 class ArrowPart:

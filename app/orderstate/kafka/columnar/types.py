@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from orderstate.kafka.columns import Column
 
-# Times stay epoch milliseconds. Every integer is 64 bits wide, because pyruhvro would cut a wider `int` short.
+# Times stay epoch milliseconds.
 PLAIN = {
     "string": pa.string(),
     "boolean": pa.bool_(),
-    "int": pa.int64(),
+    "int": pa.int32(),
     "long": pa.int64(),
     "timestamp-millis": pa.int64(),
 }
