@@ -5,6 +5,7 @@ from confluent_kafka import Message
 from msgspec.structs import replace
 
 from orderstate.domain.observations import Observation
+from orderstate.domain.orders import shipping
 from orderstate.kafka.cluster import Cluster
 from orderstate.kafka.encoding import Codec
 from orderstate.kafka.reading import read_topic
@@ -12,7 +13,7 @@ from orderstate.kafka.writing import Writer
 from orderstate.settings.model import Settings
 from tests.analytics.books import Books, payment
 from tests.replay.registry import AUTH, running_registry
-from tests.replay.steps import cli
+from tests.replay.steps import cli, lines
 
 
 @pytest.fixture
@@ -48,3 +49,24 @@ def test_a_namespace_with_a_registry_gets_no_observation_in_the_other_encoding(b
     cluster = Cluster(Settings(brokers=books.cluster.settings.brokers))
     values = map(Message.value, read_topic(cluster, f"{copy}.observations"))
     assert [value[:1] for value in values] == [b"\0"]
+
+
+def test_an_order_that_is_held_back_stays_so_when_the_new_log_is_replayed(books, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(shipping, "_reason_to_withhold", lambda *anything: "total_unknown")
+        books.see("overlooked", payment("whole", 100))
+    copy = f"{books.topics.namespace}-copy"
+    cli(books, "replay", "--to", f"namespace:{copy}")
+    cli(books, "replay", "--to", tmp_path / "facts.jsonl", "--entity", "order-fact", "--namespace", copy)
+    facts = lines((tmp_path / "facts.jsonl").read_text())
+    told = [(fact["type"], fact["reason"]) for fact in facts if fact["order_id"] == "overlooked"]
+    assert told == [("order.payment_received", None), ("order.paid_withheld", "paused")]
+
+
+def test_reading_a_partial_order_again_unchanged_is_no_new_revision(books, tmp_path):
+    for _ in range(2):
+        books.see("sofa", payment("balance", 15000))
+    first = next(read_topic(books.cluster, books.topics.observations.name))
+    cli(books, "replay", "--to", tmp_path / "late.jsonl", "--from-offsets", f"{first.partition()}:1")
+    (sofa,) = lines((tmp_path / "late.jsonl").read_text())
+    assert (sofa["revision"], sofa["flags"]) == (1, ["partial"])
