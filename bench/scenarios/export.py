@@ -6,9 +6,10 @@ from functools import partial
 
 import click
 
+from bench.histories import AMOUNT, REFUND, uniform
 from bench.lab import Figures, Lab, Stage
 from bench.report import print_results
-from bench.scenarios.replay import AMOUNT, REFUND, fill, timed
+from bench.scenarios.replay import fill, timed
 from orderstate.errors import OrderstateError
 from orderstate.tabular.files import SUFFIXES
 
@@ -21,7 +22,7 @@ MAPPING = ("--map", "order_id=Number", "--map", "amount_paid=Paid", "--currency"
 def command(lab: Lab, orders: int) -> None:
     """Export to each format, compare, and query."""
     with lab.stage() as stage:
-        fill(stage, orders)
+        fill(stage, uniform(orders))
         write_table(stage, orders)
         live = f"namespace:{stage.namespace}"
         trials = {f"export to {suffix}": partial(export, stage, orders, suffix) for suffix in SUFFIXES} | {
