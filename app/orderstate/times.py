@@ -10,6 +10,7 @@ from orderstate.errors import SettingsError
 AGO = re.compile(r"(\d{1,5})([smhd])")
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 # Looking these up takes half the time of formatting them.
+MINUTES = [f"T{hour:02}:{minute:02}" for hour in range(24) for minute in range(60)]
 SECONDS, MILLISECONDS = [f":{n:02}" for n in range(60)], [f".{n:03}Z" for n in range(1000)]
 
 
@@ -22,14 +23,13 @@ def to_millis(moment: datetime) -> int:
 
 
 def to_iso(millis: int) -> str:
-    minute, rest = divmod(millis, 60_000)
-    return _minute_text(minute) + SECONDS[rest // 1000] + MILLISECONDS[rest % 1000]
+    clock = MINUTES[millis // 60_000 % 1440] + SECONDS[millis // 1000 % 60]
+    return _day_text(millis // 86_400_000) + clock + MILLISECONDS[millis % 1000]
 
 
 @lru_cache(maxsize=4096)
-def _minute_text(minute: int) -> str:
-    """A record's times lie close together, and so do those of its neighbours."""
-    return datetime.fromtimestamp(minute * 60, UTC).isoformat(timespec="minutes").removesuffix("+00:00")
+def _day_text(day: int) -> str:
+    return datetime.fromtimestamp(day * 86_400, UTC).date().isoformat()
 
 
 def parse_time(text: str, name: str) -> datetime:

@@ -1,3 +1,4 @@
+import signal
 import sqlite3
 import sys
 from contextlib import closing
@@ -10,6 +11,7 @@ from orderstate.analytics import bookmark, following
 from orderstate.analytics.following import Follower
 from orderstate.api import Reader
 from orderstate.errors import SettingsError
+from orderstate.tabular import arrow
 from tests.analytics.books import payment
 from tests.replay.steps import cli, killed_at, lines, settle
 from tests.support.deployment import eventually
@@ -34,6 +36,18 @@ def path(books, tmp_path):
     books.erase("private")
     books.see("rug", payment("rug", 50))
     return tmp_path / "shop.duckdb"
+
+
+def test_a_signal_while_rows_are_loading_reaches_its_handler_and_loses_nothing(books, path, monkeypatch):
+    def signalled(parts, batches=arrow.batches):
+        signal.raise_signal(signal.SIGINT)
+        yield from batches(parts)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(arrow, "batches", signalled)
+        Follower(books.cluster, path).catch_up()
+    Follower(books.cluster, path).catch_up()
+    assert totals(path) == (["lamp", "rug"], 2, 850, 850)
 
 
 def test_changes_apply_once_despite_a_crash_and_a_second_follower(books, path):

@@ -58,7 +58,7 @@ def test_several_processes_write_the_same_file(shop, tmp_path):
 
 def test_a_replay_without_the_analytics_extra_writes_the_same(shop, sibling, tmp_path, monkeypatch):
     with_it, copy = replay(shop, tmp_path / "with.jsonl"), sibling(shop, 2)
-    monkeypatch.setattr("orderstate.kafka.encoding.has_arrow", lambda: False)
+    monkeypatch.setattr("orderstate.kafka.encoding.has_columnar", lambda: False)
     without = replay(shop, tmp_path / "without.jsonl")
     assert (without["sha256"], without["checksum"]) == (with_it["sha256"], with_it["checksum"])
     replay(shop, copy)

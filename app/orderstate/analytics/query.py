@@ -37,7 +37,8 @@ def tables_for(sql: str) -> Sequence[Table]:
 def run(path: Path, sql: str, form: str, output: TextIO) -> None:
     with database.connect(path, read_only=True, memory=None) as connection:
         try:
-            result = database.execute_long(connection, sql)
+            with database.interruptible(connection):
+                result = connection.execute(sql)
             names = _distinct([column[0] for column in result.description or ()])
             PRINTERS[form](names, chain.from_iterable(iter(lambda: result.fetchmany(BATCH), [])), output)
         except duckdb.Error as error:

@@ -25,7 +25,7 @@ from orderstate.kafka.strides import encoded_strides, record_strides
 from orderstate.kafka.topics import Topic
 from orderstate.settings.model import Settings
 
-__all__ = ["Codec", "has_arrow", "plain_schema", "schema_text"]
+__all__ = ["Codec", "plain_schema", "schema_text"]
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ CONFLUENT_MARKER, CONFLUENT_HEADER = b"\x00", 5
 
 
 @cache
-def has_arrow() -> bool:
+def has_columnar() -> bool:
     """With the analytics extra, many records are encoded or decoded in a fraction of the time."""
     return all(map(find_spec, ("pyarrow", "pyruhvro")))
 
@@ -71,7 +71,7 @@ class Codec:
             raise self._unreadable(error) from None
 
     def encode_all(self, records: Sequence[object]) -> Iterator[bytes]:
-        if not has_arrow():
+        if not has_columnar():
             return map(self.encode, records)
         from orderstate.kafka.columnar.avro import encode
         from orderstate.kafka.columnar.gathering import gather
@@ -80,13 +80,13 @@ class Codec:
         return map(self.header.__add__, chain.from_iterable(runs))
 
     def decode_all(self, values: Sequence[bytes]) -> Iterator[dict[str, Any]]:
-        if not has_arrow():
+        if not has_columnar():
             return map(self.decode, values)
         return chain.from_iterable(batch.to_pylist() for batch in self.arrow_batches(values))
 
     def decode_as(self, shape: type[T], values: Sequence[bytes]) -> list[T]:
         """Raises msgspec.ValidationError for a record that does not fit."""
-        if not has_arrow():
+        if not has_columnar():
             return [msgspec.convert(self.decode(value), shape) for value in values]
         from orderstate.kafka.columnar.scattering import scatter
 

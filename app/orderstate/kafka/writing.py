@@ -35,7 +35,7 @@ class Writer:
         self._failures = failures
 
         def on_failure(error: KafkaError, message: Message) -> None:
-            """No method, or the producer and its buffers would wait for the cycle collector."""
+            """A bound method would make a cycle, and keep the producer's buffers until it is collected."""
             if not failures:
                 failures.append(error)
 

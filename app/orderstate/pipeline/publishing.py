@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, repeat, starmap
 from typing import Any, NamedTuple
 
+import msgspec
+
 from orderstate.domain.history import Outcome
 from orderstate.domain.observations import Entity, Observation
 from orderstate.kafka.encoding import Codec
@@ -16,9 +18,15 @@ from orderstate.times import to_iso
 
 # A record, or None for a tombstone, with its topic before it and its key, partition and headers after.
 Routed = tuple[Topic, object, bytes, int, Headers]
-# With the observation's bytes, if it has not changed since it was read, or else none.
-Step = tuple[Observation, Outcome, bytes]
+# What needs no encoding: a copy, or a tombstone.
 READY = (bytes, type(None))
+
+
+class Step(msgspec.Struct, gc=False):
+    seen: Observation
+    outcome: Outcome
+    # As it was read, unless it has been changed since.
+    encoded: bytes | None
 
 
 class Destinations(NamedTuple):
@@ -50,8 +58,9 @@ class Publisher:
         """The same records, a topic at a time. An observation that is encoded as ours would be is copied."""
         header = self._codecs[self._topics.observations].header
         by_topic: defaultdict[Topic, list[Routed]] = defaultdict(list)
-        for seen, outcome, encoded in steps:
-            for routed in self._routed(seen, outcome, encoded if encoded.startswith(header) else seen):
+        for step in steps:
+            recorded_as = step.encoded if step.encoded and step.encoded.startswith(header) else step.seen
+            for routed in self._routed(step.seen, step.outcome, recorded_as):
                 by_topic[routed[0]].append(routed)
         return chain.from_iterable(starmap(self._encoded, by_topic.items()))
 

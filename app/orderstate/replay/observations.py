@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from confluent_kafka import Message
@@ -68,7 +68,8 @@ class ObservationLog(PublicTopic):
             within = (
                 batch if offset_of(batch[-1]) < span.end else [m for m in batch if offset_of(m) < span.end]
             )
-            survey.last_offsets.update(zip(map(Message.key, within), map(offset_of, within), strict=True))
+            offsets: Iterator[Any] = map(Message.offset, within)
+            survey.last_offsets.update(zip(map(Message.key, within), offsets, strict=True))
             for message in containing(ERASE, batch):
                 if (seen := self.observation(message)).kind == ERASE:
                     survey.erasures[seen.entity, message.key()] = Erasure(offset_of(message), seen)

@@ -18,6 +18,7 @@ from orderstate.replay.plan import Span
 
 Tick = Callable[[int], None]
 
+# Told apart by identity. It publishes only the observation.
 REFUSED = Outcome()
 
 
@@ -67,7 +68,7 @@ class Rebuild:
         """Observations before `told_to` are folded only where a later one needs them, and not told again."""
         span, reached, last_offsets = self.span, self.span.start, self.survey.last_offsets
         for batch in self._log.batches((self._log.name, span.partition), span.start, span.end):
-            needed = [message for message in batch if last_offsets.get(message.key(), -1) >= told_to]
+            needed = [m for m in batch if last_offsets[m.key()] >= told_to] if told_to else batch
             for stride in encoded_strides(needed):
                 self._fold_all(stride, told_to)
                 self.flush()
@@ -80,8 +81,8 @@ class Rebuild:
     def _fold_all(self, messages: Sequence[Message], told_to: int) -> None:
         last_offsets, finished = self.survey.last_offsets, []
         for message, seen in zip(messages, self._log.observations(messages), strict=True):
-            key, offset = message.key(), offset_of(message)
-            if (outcome := self._fold(key, seen)) and offset >= told_to:
+            key, offset = message.key(), message.offset() or 0
+            if (outcome := self._fold(key, seen)) is not None and offset >= told_to:
                 self._tell(message, seen, outcome)
             if offset == last_offsets[key]:
                 finished.append(key)

@@ -39,6 +39,8 @@ class Shipments:
     def __init__(self, source: Cluster, partition: int) -> None:
         self._awaited = shipped_at(source, partition)
         self.held_back: set[str] = set()
+        # The last observation that was changed here.
+        self.amended: Observation | None = None
 
     def apply(self, history: History, seen: Observation) -> Outcome:
         """Depends only on the source's history up to `seen`, so that a resumed replay decides alike."""
@@ -52,6 +54,7 @@ class Shipments:
         self.held_back.add(seen.key)
         history.ledger = msgspec.msgpack.decode(before, type=OrderLedger)
         _pause(seen)
+        self.amended = seen
         return history.apply(seen)
 
     def _may_ship(self, seen: Observation) -> bool:

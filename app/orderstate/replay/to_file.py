@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -87,8 +88,10 @@ class FileTarget:
         tallies = run_spans(job, plan.spans, tick, jobs)
         whole = self._assemble(plan)
         manifest = manifest_of(plan, Topics(self._source.settings), str(self._path), tallies)
-        with whole.open("rb") as file:
+        with whole.open("rb") as file, ThreadPoolExecutor(1) as thread:
+            synced = thread.submit(files.make_durable, whole)  # The disk works while the processor does.
             manifest["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+            synced.result()
         files.refuse_if_taken(self._path, self._overwrite)
         self.manifest_path.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         files.move_into_place(whole, self._path, self._overwrite)

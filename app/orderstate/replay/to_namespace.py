@@ -31,6 +31,7 @@ from orderstate.replay.shipments import Shipments
 from orderstate.settings.model import Settings
 
 COMMIT_SECONDS = 2.0
+MAX_COPIES = 100_000
 
 
 class Progress(msgspec.Struct):
@@ -64,6 +65,7 @@ class NamespacePart(Rebuild):
         self._writer = TransactionalWriter(target, f"replay-{span.partition}")
         self._commit_at = 0.0
         self._steps: list[Step] = []
+        self._copies = 0
 
     def resume(self, tick: Tick) -> Tally:
         earlier = self._earlier_progress()
@@ -80,12 +82,15 @@ class NamespacePart(Rebuild):
         return self._shipments.apply(history, seen)
 
     def on_outcome(self, message: Message, seen: Observation, outcome: Outcome) -> None:
-        amended = self._shipments.held_back and seen.key in self._shipments.held_back
-        self._steps.append((seen, outcome, b"" if amended else message.value() or b""))
+        self._steps.append(Step(seen, outcome, None if seen is self._shipments.amended else message.value()))
+        # A state has a copy of something for each observation before it, at most.
+        self._copies += seen.position
+        if self._copies > MAX_COPIES:
+            self.flush()
 
     def flush(self) -> None:
         self._writer.write_all(self._publisher.records_in_bulk(self._steps))
-        self._steps = []
+        self._steps, self._copies = [], 0
 
     def on_last(self, entity: Entity, key: bytes | None, history: History) -> None:
         assert key is not None
@@ -176,6 +181,7 @@ class NamespaceTarget:
         alike = (record.partitions, record.encoding) == (wanted.partitions, wanted.encoding)
         if not (plan and proposed.continues(plan) and alike) or record.manifest:
             what = "a finished" if record.manifest else "another"
+            what += " version's" if plan and plan.code != proposed.code and not record.manifest else ""
             raise SettingsError(f"namespace {self._name} holds {what} replay: pass --overwrite to replace it")
         return plan
 

@@ -1,9 +1,9 @@
 """Tables in a DuckDB file. Each list of records has a table of its own, which starts with its parent's key."""
 
+import signal
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -32,21 +32,32 @@ class Locked(OrderstateError):
 def connect(path: Path, read_only: bool = False, memory: str | None = LOADING_MEMORY) -> Iterator[Connection]:
     config = {**CONFIG, **({"memory_limit": memory} if memory else {})}
     try:
-        with closing(_open(path, read_only, config)) as database:
+        database = _open(path, read_only, config)
+        with closing(database), nullcontext() if read_only else interruptible(database):
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield database
     except duckdb.Error as error:
         raise OrderstateError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
-def execute_long(database: Connection, sql: str) -> Connection:
-    """On another thread, because DuckDB turns a signal that reaches its own into an error."""
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(database.execute, sql).result()
-        except (KeyboardInterrupt, SystemExit):
-            database.interrupt()
-            raise
+@contextmanager
+def interruptible(database: Connection) -> Iterator[None]:
+    """A signal stops the statement and is handled afterwards, since DuckDB would wrap its handler's exception."""
+    caught: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        caught.append(number)
+        database.interrupt()
+
+    handled = [number for number in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(number))]
+    handlers = {number: signal.signal(number, interrupt) for number in handled}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
 
 
 def _open(path: Path, read_only: bool, config: Any) -> Connection:
@@ -82,7 +93,7 @@ def append(database: Connection, table: Table, parts: Sequence[Path]) -> None:
         rows = pa.RecordBatchReader.from_batches(arrow.arrow_schema(table), arrow.batches(parts))
         # As a bare stream. Arrow's threads would read a reader ahead, and abort a process that exits meanwhile.
         database.register("incoming", rows.__arrow_c_stream__())
-        execute_long(database, f"INSERT INTO {name} {query}")
+        database.execute(f"INSERT INTO {name} {query}")
         database.unregister("incoming")
 
 

@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from orderstate.errors import OrderstateError, SettingsError
-from orderstate.kafka.encoding import has_arrow
 from orderstate.tabular import csv_file
 from orderstate.tabular.tables import BY_SCHEMA, Table
 
@@ -30,8 +29,9 @@ def format_of(path: Path) -> str:
 
 
 def require_extra(what: str) -> None:
-    if not (has_arrow() and find_spec("duckdb")):
-        raise SettingsError(f"{what} needs the analytics extra: pip install 'orderstate[analytics]'")
+    if missing := [name for name in ("duckdb", "pyarrow", "pyruhvro") if not find_spec(name)]:
+        step = "pip install 'orderstate[analytics]'"
+        raise SettingsError(f"{what} needs the analytics extra, and {missing[0]} is not installed: {step}")
 
 
 def assemble(path: Path, schema: str, parts: Sequence[Path]) -> None:

@@ -178,7 +178,8 @@ def _flags(attempts: Sequence[Payment], currency: str, total: Total, paid: int) 
     if paid > total.amount:
         flags.add("overpaid")
     for payment in attempts:
-        flags.update(payment.flags)
+        if payment.flags:
+            flags.update(payment.flags)
         if payment.linked_by == UNLINKED:
             flags.add("unlinked")
         if payment.currency != currency and payment.live:
