@@ -33,7 +33,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: worker
-          image: registry.example.com/orderstate:0.1.0
+          image: registry.example.com/orderstate:0.2.0
           args: [worker]
           envFrom:
             - configMapRef: {name: orderstate}
@@ -103,7 +103,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: ingest
-          image: registry.example.com/orderstate:0.1.0
+          image: registry.example.com/orderstate:0.2.0
           args: [ingest, --host, 0.0.0.0, --port, "8080"]
           envFrom:
             - configMapRef: {name: orderstate}
