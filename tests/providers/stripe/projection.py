@@ -96,7 +96,7 @@ class Projection:
             answer = Handback(seen.ref, seen.sequence, ledger.holdings[key].payment, key in ledger.spent)
             self._links.complete_move(answer)
         outcome = entities.apply(ledger, replace(seen, position=ledger.position + 1, policy=self._policy))
-        self.facts += msgspec.to_builtins(outcome.facts)
+        self.facts += msgspec.to_builtins(list(outcome.facts))
         if outcome.state is not None:
             self.states[seen.entity][seen.key] = msgspec.to_builtins(outcome.state)
         elif outcome.tombstone:
