@@ -12,7 +12,7 @@ from orderstate.analytics.csv_side import CsvOptions, CsvSide
 from orderstate.errors import OrderstateError, SettingsError
 from orderstate.kafka import namespace
 from orderstate.kafka.cluster import Cluster
-from orderstate.replay.iso_times import iso_times
+from orderstate.kafka.schemas import iso_times
 from orderstate.replay.rebuild import Tick
 from orderstate.replay.targets import NAMESPACE
 from orderstate.tabular import files

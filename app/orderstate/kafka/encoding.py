@@ -109,7 +109,8 @@ class Codec:
 
     def _bodies(self, values: Sequence[bytes]) -> list[bytes]:
         """Without their headers, and in this version's schema."""
-        header = values[-1][: (size := _header_size(values[-1]))]
+        size = _header_size(values[-1])
+        header = values[-1][:size]
         current = self._schemas_of(header)[1] is None
         return [
             value[size:] if current and value.startswith(header) else self._body(self.decode(value))

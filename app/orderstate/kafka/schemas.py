@@ -62,6 +62,11 @@ def converter(name: str, form: Form) -> Convert:
     return _record(parsed, form, parsed["__named_schemas"])
 
 
+def iso_times(name: str) -> Convert:
+    """To a record as JSON shows it, with ISO 8601 times."""
+    return converter(name, Form(iso_times=True))
+
+
 def _compile(node: Any, form: Form, named: dict[str, Any]) -> Convert | None:
     """None where the value stays as it is, so that most fields are never visited."""
     if isinstance(node, str):

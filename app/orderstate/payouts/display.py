@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from orderstate.kafka.cluster import Cluster
 from orderstate.kafka.records import PublicTopic, Row
+from orderstate.kafka.schemas import iso_times
 from orderstate.kafka.topics import Topics
 from orderstate.replay.display import money, printable, state_lines
-from orderstate.replay.iso_times import iso_times
 
 OBSERVED_ONLY = {
     "cohort": "another system sends it",

@@ -13,9 +13,9 @@ from orderstate.domain.records import entity_key
 from orderstate.errors import OrderstateError
 from orderstate.kafka.cluster import Cluster
 from orderstate.kafka.records import PublicTopic, Row
+from orderstate.kafka.schemas import iso_times
 from orderstate.kafka.topics import Topic, Topics
 from orderstate.pipeline.publishing import destinations
-from orderstate.replay.iso_times import iso_times
 from orderstate.replay.observations import ERASE, ObservationLog
 from orderstate.times import to_iso
 

@@ -13,8 +13,8 @@ from orderstate.errors import OrderstateError, SettingsError
 from orderstate.kafka.cluster import Cluster
 from orderstate.kafka.encoding import Codec
 from orderstate.kafka.reading import read
+from orderstate.kafka.schemas import iso_times
 from orderstate.kafka.topics import Topics
-from orderstate.replay.iso_times import iso_times
 from orderstate.times import to_iso
 
 

@@ -180,8 +180,12 @@ class NamespaceTarget:
         plan, wanted = recorded_plan(record), namespace.proposal(self.cluster)
         alike = (record.partitions, record.encoding) == (wanted.partitions, wanted.encoding)
         if not (plan and proposed.continues(plan) and alike) or record.manifest:
-            what = "a finished" if record.manifest else "another"
-            what += " version's" if plan and plan.code != proposed.code and not record.manifest else ""
+            if record.manifest:
+                what = "a finished"
+            elif plan and plan.code != proposed.code:
+                what = "another version's"
+            else:
+                what = "another"
             raise SettingsError(f"namespace {self._name} holds {what} replay: pass --overwrite to replace it")
         return plan
 

@@ -10,7 +10,7 @@ import msgspec
 
 from orderstate.kafka.encoding import Codec
 from orderstate.kafka.records import Row
-from orderstate.kafka.schemas import Form, converter
+from orderstate.kafka.schemas import iso_times
 from orderstate.tabular import csv_file
 from orderstate.tabular.files import TEXT
 from orderstate.tabular.tables import Table
@@ -28,7 +28,7 @@ class Part(Protocol):
 
 class TextPart:
     def __init__(self, file: IO[bytes], table: Table, suffix: str) -> None:
-        self._with_iso_times = converter(table.schema, Form(iso_times=True))
+        self._with_iso_times = iso_times(table.schema)
         self._write = csv_file.row_writer(file, table) if suffix == ".csv" else _line_writer(file)
 
     def add(self, records: Sequence[object]) -> None:

@@ -70,9 +70,9 @@ def _decide(
 ) -> None:
     import msgspec
 
+    from orderstate.kafka.schemas import iso_times
     from orderstate.operations.sending import decide_payout
     from orderstate.payouts.display import answer_line
-    from orderstate.replay.iso_times import iso_times
     from orderstate.times import parse_time
 
     given = {name: value for name, value in data.items() if value is not None}

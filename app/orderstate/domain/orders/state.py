@@ -50,7 +50,7 @@ class Total(msgspec.Struct, gc=False):
 def derive(
     tenant: str, order_id: str, payments: Iterable[Payment], declared: Money | None
 ) -> OrderState | None:
-    """None when there is nothing to say about the order. A replay spends most of its time here, hence the loops."""
+    """None when there is nothing to say about the order. It runs for every observation, hence the loops."""
     attempts = sorted(payments, key=BY_CREATION)
     if not attempts and declared is None:
         return None
